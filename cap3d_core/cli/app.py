@@ -1,0 +1,40 @@
+"""Collects the commands, and turns errors into one line and an exit status."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from cap3d_core.cli import commands
+from cap3d_core.errors import Cap3dError
+
+
+class _Stderr(logging.Handler):
+    """Looks `sys.stderr` up for each record, because a progress bar replaces it while it runs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        print(f"cap3d: {level}{record.getMessage()}", file=sys.stderr)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Tracked 3D boxes with a sentence each, from a LiDAR and cameras.")(lambda: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name))
+    return app
+
+
+def run(app: typer.Typer) -> None:
+    log = logging.getLogger("cap3d_core")
+    log.handlers, log.propagate = [_Stderr()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="cap3d")
+    except Cap3dError as error:
+        sys.exit(f"cap3d: error: {error}")
+    except OSError as error:
+        path = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"cap3d: error: {path}{error.strerror or error}; check the path, its permissions and the free space")

@@ -1,0 +1,123 @@
+"""The results file: JSON Lines, one scene per line. Truth files have the same form. See docs/formats.md."""
+
+import json
+import logging
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cap3d_core.errors import InputError
+from cap3d_core.geometry.box import Box
+from cap3d_core.scene import CaptionedObject, Scene
+
+VERSION = 1
+log = logging.getLogger(__name__)
+
+_Length = Annotated[float, Field(ge=0)]
+
+
+class _Object(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    id: int | None = None
+    label: str
+    score: float = 1.0
+    center: tuple[float, float, float]
+    size: tuple[_Length, _Length, _Length]
+    yaw: float = 0.0
+    velocity: tuple[float, float] | None = None
+    caption: str = ""
+    captions: tuple[str, ...] = ()
+    colours: tuple[str, ...] = ()
+    points: int | None = None
+    attribute: str = ""
+
+
+class _Line(BaseModel):
+    version: int = VERSION
+    stamp_ns: int
+    frame_id: str
+    objects: list[_Object]
+    labelled_deg: tuple[tuple[float, float], ...] | None = None
+    unlabelled_deg: tuple[tuple[float, float], ...] | None = None
+
+
+def _object_record(item: CaptionedObject) -> dict[str, Any]:
+    known = item.velocity is not None and all(map(math.isfinite, item.velocity))
+    record = {
+        "id": item.id,
+        "label": item.label,
+        "score": round(float(item.score), 4),
+        "center": [round(float(value), 3) for value in item.box.center],
+        "size": [round(float(value), 3) for value in item.box.size],
+        "yaw": round(float(item.box.yaw), 4),
+        "velocity": [round(float(value), 3) for value in item.velocity] if item.velocity and known else None,
+        "caption": item.caption,
+    }
+    truth = {"captions": item.captions, "colours": item.colours, "points": item.points, "attribute": item.attribute}
+    return record | {key: value for key, value in truth.items() if value not in (None, (), "")}
+
+
+def encode_scene(scene: Scene) -> str:
+    """One line of the file, without its line end."""
+    spans = {"labelled_deg": scene.labelled_deg, "unlabelled_deg": scene.unlabelled_deg}
+    record = {"version": VERSION, "stamp_ns": scene.stamp_ns, "frame_id": scene.frame_id}
+    record |= {key: value for key, value in spans.items() if value is not None}
+    return json.dumps(record | {"objects": [_object_record(item) for item in scene.objects]}, allow_nan=False)
+
+
+def decode_scene(text: str, where: str) -> Scene:
+    """Parse one line; `where` names it in errors."""
+    try:
+        line = _Line.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"])) or "the line"
+        raise InputError(f"{where}: {key}: {fault['msg']}; docs/formats.md gives the results format") from None
+    if line.version > VERSION:
+        raise InputError(f"{where} has format version {line.version}, and this cap3d reads {VERSION}: upgrade cap3d")
+    objects = []
+    for item in line.objects:
+        fields = dict(vars(item))
+        objects.append(CaptionedObject(box=Box(fields.pop("center"), fields.pop("size"), fields.pop("yaw")), **fields))
+    return Scene(line.stamp_ns, line.frame_id, tuple(objects), line.labelled_deg, line.unlabelled_deg)
+
+
+def read_scenes(path: Path) -> Iterator[Scene]:
+    """Every whole scene in the file. A last line that a killed run left unfinished is skipped, with a warning."""
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, text in enumerate(lines, 1):
+            if not text.strip():
+                continue
+            try:
+                yield decode_scene(text, f"{path}, line {number}")
+            except InputError:
+                if number == 1 or text.endswith("\n") or text.rstrip().endswith("]}"):
+                    raise
+                log.warning("%s ends in the middle of line %d, which is left out", path, number)
+
+
+class ResultsWriter:
+    """Writes each scene as it comes. An earlier file is left alone until there is a first scene to replace it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._started = False
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def write(self, scene: Scene) -> None:
+        line = encode_scene(scene) + "\n"
+        if self._started:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(line)
+            return
+        first = self._path.with_name(f".{self._path.name}.part")
+        try:
+            first.write_text(line, encoding="utf-8")
+            first.replace(self._path)
+        finally:
+            first.unlink(missing_ok=True)
+        self._started = True

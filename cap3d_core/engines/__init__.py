@@ -1,0 +1,1 @@
+"""Engines turn a frame into detections."""

@@ -1,0 +1,24 @@
+"""Errors that a user can act on. Their text is one line: the cause, then the remedy."""
+
+
+class Cap3dError(Exception):
+    """Base of every error that the command line prints without a traceback."""
+
+
+class InputError(Cap3dError):
+    """A file or message is missing, malformed or past a limit."""
+
+
+class SettingsError(Cap3dError):
+    """A setting is misspelt, out of range or needed."""
+
+
+class ModelError(Cap3dError):
+    """A model cannot be downloaded or loaded."""
+
+
+class MissingExtraError(Cap3dError):
+    """An optional dependency is needed."""
+
+    def __init__(self, job: str, extra: str) -> None:
+        super().__init__(f"{job} needs the '{extra}' extra: run pip install '.[{extra}]' in the cap3d folder")

@@ -1,0 +1,1 @@
+"""Poses, boxes, cameras and overlaps. Metres and radians, on REP 103 axes."""

@@ -1,0 +1,70 @@
+"""Upright oriented boxes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cap3d_core.arrays import Array
+from cap3d_core.geometry.pose import Pose
+
+_UNIT_CORNERS = np.array([(x, y, z) for z in (-1, 1) for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1))]) / 2
+
+#: The twelve edges, as pairs of indices into `Box.corners`.
+EDGES = ((0, 1), (1, 2), (2, 3), (3, 0), (4, 5), (5, 6), (6, 7), (7, 4), (0, 4), (1, 5), (2, 6), (3, 7))
+
+
+@dataclass(frozen=True)
+class Box:
+    """`center` is the middle, `size` is length, width and height, and `yaw` turns the length from x towards y."""
+
+    center: tuple[float, float, float]
+    size: tuple[float, float, float]
+    yaw: float = 0.0
+
+    @classmethod
+    def from_row(cls, row: ArrayLike) -> Box:
+        """From (x, y, z, length, width, height, yaw)."""
+        x, y, z, length, width, height, yaw = np.asarray(row, float).tolist()
+        return cls((x, y, z), (length, width, height), yaw)
+
+    @property
+    def row(self) -> Array:
+        return np.array([*self.center, *self.size, self.yaw])
+
+    @property
+    def pose(self) -> Pose:
+        """parent_T_box."""
+        return Pose.from_yaw(self.yaw, self.center)
+
+    @property
+    def range_m(self) -> float:
+        """Distance from the origin, over the ground."""
+        return math.hypot(self.center[0], self.center[1])
+
+    @property
+    def bearing(self) -> float:
+        """Direction from the origin: 0 is ahead, and left is positive."""
+        return math.atan2(self.center[1], self.center[0])
+
+    def corners(self) -> Array:
+        """(8, 3): the bottom four anticlockwise from the front left, then the top four."""
+        return self.pose.apply(_UNIT_CORNERS * self.size)
+
+    def contains(self, points: Array, margin_m: float = 0.0) -> Array:
+        """(N,) whether each of the (N, 3) points is inside."""
+        return (np.abs(self.pose.inverse().apply(points)) <= np.array(self.size) / 2 + margin_m).all(axis=-1)
+
+    def transformed(self, new_T_old: Pose) -> Box:
+        """The box in another frame. It stays upright: roll and pitch move only its centre."""
+        pose = new_T_old @ self.pose
+        return Box.from_row([*pose.translation, *self.size, pose.yaw])
+
+
+def rows_of(boxes: Iterable[Box]) -> Array:
+    """(N, 7) rows of x, y, z, length, width, height and yaw."""
+    return np.array([(*box.center, *box.size, box.yaw) for box in boxes], float).reshape(-1, 7)

@@ -1,0 +1,84 @@
+"""What a caption says: the four parts of the TOD3Cap paper, section 3.1.1. An empty part was not observed."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+COLOURS = ("white", "black", "grey", "red", "blue", "green", "yellow", "orange", "brown", "beige")
+#: Anticlockwise from straight ahead, 45 degrees apart.
+DIRECTIONS = ("front", "front left", "left", "back left", "back", "back right", "right", "front right")
+PLACES = {
+    "driving lane": "in the driving lane",
+    "intersection": "in the intersection",
+    "crosswalk": "on the crosswalk",
+    "walkway": "on the walkway",
+    "car park": "in the car park",
+    "roadside": "at the roadside",
+    "grass": "on the grass",
+    "kitchen": "in the kitchen",
+    "bedroom": "in the bedroom",
+    "living room": "in the living room",
+    "dining room": "in the dining room",
+    "bathroom": "in the bathroom",
+    "office": "in the office",
+    "classroom": "in the classroom",
+    "corridor": "in the corridor",
+    "warehouse": "in the warehouse",
+}
+RELATIONS = ("next to", "in front of", "behind", "on top of")
+
+
+class Motion(Enum):
+    STILL = "still"
+    SLOW = "slow"
+    FAST = "fast"
+
+
+@dataclass(frozen=True)
+class Facts:
+    # Appearance.
+    label: str
+    #: A finer name than the label, such as "pickup truck".
+    kind: str = ""
+    #: One of COLOURS. For a pedestrian, the colour of the top.
+    colour: str = ""
+    #: One of COLOURS: a pedestrian's trousers.
+    lower_colour: str = ""
+
+    motion: Motion | None = None
+
+    # Environment: a key of PLACES.
+    place: str = ""
+
+    # Relationship: to the ego, then to a neighbour.
+    distance_m: int | None = None
+    #: One of DIRECTIONS.
+    direction: str = ""
+    ego: str = "ego car"
+    #: One of RELATIONS.
+    relation: str = ""
+    #: The neighbour's name, such as "white truck".
+    anchor: str = ""
+
+    @property
+    def noun(self) -> str:
+        """The name without its colour. It always holds the class."""
+        return self.kind or self.label.replace("_", " ")
+
+    @property
+    def name(self) -> str:
+        """What another caption calls this object."""
+        return f"{self.colour} {self.noun}" if self.colour and self.label != "pedestrian" else self.noun
+
+
+def direction_of(bearing: float) -> str:
+    return DIRECTIONS[round(bearing / math.tau * len(DIRECTIONS)) % len(DIRECTIONS)]
+
+
+def motion_of(label: str, speed: float, was: Motion | None = None) -> Motion:
+    """Name a speed in metres a second. The thresholds give way a little to what `was` said before."""
+    slow, fast = (0.45, 2.4) if label == "pedestrian" else (0.8, 5.0)
+    if was is not None:
+        slow *= 1.25 if was is Motion.STILL else 0.7
+        fast *= 0.85 if was is Motion.FAST else 1.15
+    return Motion.STILL if speed < slow else Motion.SLOW if speed < fast else Motion.FAST

@@ -1,0 +1,59 @@
+"""The relationship part of a caption, from geometry: appendix A.2 of the TOD3Cap paper."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.geometry.box import Box, rows_of
+from cap3d_core.language.facts import Facts, direction_of
+
+_HAVE_A_FRONT = ("car", "truck", "bus", "trailer", "construction_vehicle")
+#: A neighbour that a caption already names keeps its place until another is this much closer.
+_LOYALTY = 1.5
+
+
+def _offsets(rows: Array) -> Array:
+    """(N, N, 2): where box i's centre is in box j's own axes."""
+    dx, dy = (np.subtract.outer(rows[:, axis], rows[:, axis]) for axis in (0, 1))
+    cos, sin = np.cos(rows[:, 6]), np.sin(rows[:, 6])
+    return np.stack([dx * cos + dy * sin, dy * cos - dx * sin], axis=-1)
+
+
+def nearest_neighbours(boxes: Sequence[Box], before: Sequence[int | None] = ()) -> list[int | None]:
+    """For each box, the index of the one to describe it by, if any is near. `before` is the last answer."""
+    if not boxes:
+        return []
+    rows = rows_of(boxes)
+    # How far each centre is from each other footprint, less half the box's own width.
+    gaps = np.linalg.norm(np.maximum(np.abs(_offsets(rows)) - rows[:, 3:5] / 2, 0), axis=-1)
+    gaps = np.maximum(gaps - rows[:, 3:5].min(axis=1)[:, None] / 2, 0) + 0.3
+    np.fill_diagonal(gaps, np.inf)
+    for index, neighbour in enumerate(before):
+        if neighbour is not None:
+            gaps[index, neighbour] /= _LOYALTY
+    reach_m = np.clip(1.0 + rows[:, 3:6].max(axis=1), 1.5, 6.0)
+    return [int(j) if gaps[i, j] < reach_m[i] else None for i, j in enumerate(gaps.argmin(axis=1))]
+
+
+def relation_to(box: Box, anchor: Box, anchor_label: str) -> str:
+    """One of RELATIONS. Front and back are the anchor's own, so only vehicles have them."""
+    (along, across), up = _offsets(rows_of([box, anchor]))[0, 1], box.center[2] - anchor.center[2]
+    length, width, height = anchor.size
+    if abs(along) < length / 2 and abs(across) < width / 2 and up > 0.4 * (height + box.size[2]):
+        return "on top of"
+    if anchor_label in _HAVE_A_FRONT and abs(along) > length / 2 and abs(across) < 0.75 * width:
+        return "in front of" if along > 0 else "behind"
+    return "next to"
+
+
+def relate(facts: Sequence[Facts], boxes: Sequence[Box], neighbours: Sequence[int | None] | None = None) -> list[Facts]:
+    """Fill in each object's distance, direction and neighbour. The boxes are in the ego's frame."""
+    related = []
+    for own, box, j in zip(facts, boxes, neighbours or nearest_neighbours(boxes), strict=True):
+        own = replace(own, distance_m=max(round(box.range_m), 1), direction=direction_of(box.bearing))
+        if j is not None:
+            own = replace(own, relation=relation_to(box, boxes[j], facts[j].label), anchor=facts[j].name)
+        related.append(own)
+    return related

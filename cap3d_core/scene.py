@@ -1,0 +1,53 @@
+"""What comes out: the captioned objects of one point cloud. Ground truth has the same form."""
+
+from dataclasses import dataclass
+
+from cap3d_core.geometry.box import Box
+
+#: nuScenes' detection classes, in the order that the TOD3Cap network uses.
+ROAD_CLASSES = (
+    "car",
+    "truck",
+    "construction_vehicle",
+    "bus",
+    "trailer",
+    "barrier",
+    "motorcycle",
+    "bicycle",
+    "pedestrian",
+    "traffic_cone",
+)
+
+
+@dataclass(frozen=True)
+class CaptionedObject:
+    #: The track. Labels of unrelated frames have none.
+    id: int | None
+    label: str
+    box: Box
+    score: float = 1.0
+    #: Metres a second over the ground, along the frame's x and y, or None if unknown.
+    velocity: tuple[float, float] | None = None
+    caption: str = ""
+
+    # Ground truth only.
+    #: Every reference caption.
+    captions: tuple[str, ...] = ()
+    #: The acceptable colour words, the best first.
+    colours: tuple[str, ...] = ()
+    #: The number of returns in the box.
+    points: int | None = None
+    #: nuScenes' attribute, such as "vehicle.parked".
+    attribute: str = ""
+
+
+@dataclass(frozen=True)
+class Scene:
+    stamp_ns: int
+    frame_id: str
+    objects: tuple[CaptionedObject, ...] = ()
+
+    # Ground truth only.
+    #: The spans of bearing that the labels cover, and the gaps within them where they say nothing.
+    labelled_deg: tuple[tuple[float, float], ...] | None = None
+    unlabelled_deg: tuple[tuple[float, float], ...] | None = None

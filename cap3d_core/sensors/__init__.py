@@ -1,0 +1,1 @@
+"""From sensor messages to synchronised frames, for the node and the bag reader alike."""

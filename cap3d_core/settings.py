@@ -1,0 +1,57 @@
+"""The one set of settings behind command-line options, YAML files and ROS parameters."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field, ValidationError
+
+from cap3d_core.errors import SettingsError
+from cap3d_core.sensors.settings import SensorSettings
+
+
+_NODE_ONLY = ("use_sim_time", "autostart", "realtime")
+
+
+class Settings(SensorSettings):
+    """Every field is a bool, int, float, string or tuple of strings, as ROS parameters are."""
+
+    detector: str = Field("facebook/detr-resnet-50", description="2D detector: a transformers model name or folder.")
+    clip: str = Field("ViT-B-32-quickgelu/openai", description="open_clip model, as ARCHITECTURE/WEIGHTS.")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
+    precision: Literal["auto", "float32"] = Field("auto", description="auto is the fastest that the hardware has.")
+    max_range_m: float = Field(60.0, gt=0, le=200, description="Objects further away are ignored.")
+    min_score: float = Field(0.3, ge=0, le=1, description="Objects with a lower score are not reported.")
+
+
+def make_settings(values: Mapping[str, Any]) -> Settings:
+    """Validate `values`, naming the first fault in one line."""
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        if name not in Settings.model_fields:
+            known = get_close_matches(name, Settings.model_fields) or Settings.model_fields
+            raise SettingsError(f"there is no setting '{name}': use {' or '.join(known)}") from None
+        raise SettingsError(f"setting '{name}' cannot be {fault['input']!r}: {fault['msg']}") from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The values in a YAML file: either plain `name: value` lines, or the node's ROS parameter file."""
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise SettingsError(f"{path} holds no settings: write one 'name: value' per line")
+    for section in values.values():
+        if isinstance(section, dict) and isinstance(parameters := section.get("ros__parameters"), dict):
+            return {name: value for name, value in parameters.items() if name not in _NODE_ONLY}
+    return values
+
+
+def write_settings(settings: Settings, path: Path) -> None:
+    path.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Tracks and their captions over time, for every engine."""
