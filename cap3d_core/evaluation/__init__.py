@@ -1,0 +1,1 @@
+"""Scores results against ground truth."""
