@@ -1,0 +1,71 @@
+"""Reading a dataset's files, with errors that name the file and the record."""
+
+import json
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cap3d_core.arrays import Array
+from cap3d_core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+RESTORE = "restore it from the dataset's source"
+
+
+class Record(BaseModel):
+    """The keys that are used; a file may have more."""
+
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
+
+
+R = TypeVar("R", bound=Record)
+
+
+def parse(kind: type[R], value: Any, where: str) -> R:
+    """Validate one record; `where` names it in errors."""
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"])) or "the record"
+        cause = "is missing" if fault["type"] == "missing" else f"cannot be {fault['input']!r:.60} ({fault['msg']})"
+        raise InputError(f"{where}: {key} {cause}: correct it, or {RESTORE}") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn what the libraries raise for a missing or damaged file into one line that names it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing: check the path, or {RESTORE}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it again with the encoding UTF-8") from None
+    except (ValueError, KeyError, EOFError, RecursionError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({' '.join(str(error).split()):.120}): {RESTORE}") from None
+
+
+def read_record(kind: type[R], path: Path) -> R:
+    """A JSON file that holds one record."""
+    with reading(path):
+        return parse(kind, json.loads(path.read_bytes()), str(path))
+
+
+def read_image(path: Path) -> Array | None:
+    """(height, width, 3) RGB bytes, or None if the file is corrupt."""
+    with reading(path):
+        data = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION) if data.size else None
+    if image is None:
+        log.warning("%s is not a readable image, so it is left out", path)
+        return None
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)

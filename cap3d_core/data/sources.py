@@ -1,0 +1,41 @@
+"""Frames from anything that a user can name: a bag, a dataset or a point cloud file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cap3d_core.data.bag_frames import BagFrames
+from cap3d_core.data.cloud_files import read_cloud_file
+from cap3d_core.data.datasets import is_dataset, open_dataset
+from cap3d_core.errors import SettingsError
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.settings import SensorSettings
+
+_CLOUD_SUFFIXES = (".pcd", ".ply", ".bin")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Each frame with the name of its sequence. Tracks do not carry over from one sequence to the next."""
+
+    #: The number of frames, where it is known beforehand.
+    count: int | None
+    _frames: Callable[[], Iterator[tuple[str, Frame]]]
+
+    def __iter__(self) -> Iterator[tuple[str, Frame]]:
+        return self._frames()
+
+
+def open_source(path: Path, settings: SensorSettings, split: str | None = None) -> Source:
+    """`settings` choose among a bag's topics, and `split` among a dataset's frames."""
+    if is_dataset(path):
+        dataset = open_dataset(path, split)
+        return Source(len(dataset), dataset.frames)
+    if split and path.exists():
+        raise SettingsError(f"{path} is not a dataset, so it has no split {split!r}: leave the split out")
+    name = path.resolve().name if path.is_dir() else path.stem
+    if path.suffix.lower() in _CLOUD_SUFFIXES and not path.is_dir():
+        cloud = read_cloud_file(path)
+        return Source(1, lambda: iter([(name, cloud)]))
+    frames = BagFrames(path, settings)
+    return Source(frames.count, lambda: ((name, frame) for frame in frames))

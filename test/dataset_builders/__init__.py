@@ -1,0 +1,1 @@
+"""Small datasets with invented values, in the real layouts."""
