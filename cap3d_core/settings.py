@@ -11,13 +11,13 @@ from pydantic import Field, ValidationError
 from cap3d_core.errors import SettingsError
 from cap3d_core.sensors.settings import SensorSettings
 
-
 _NODE_ONLY = ("use_sim_time", "autostart", "realtime")
 
 
 class Settings(SensorSettings):
     """Every field is a bool, int, float, string or tuple of strings, as ROS parameters are."""
 
+    model: str = Field("", description="A folder from `cap3d train`. Default: the zeroshot engine.")
     detector: str = Field("facebook/detr-resnet-50", description="2D detector: a transformers model name or folder.")
     clip: str = Field("ViT-B-32-quickgelu/openai", description="open_clip model, as ARCHITECTURE/WEIGHTS.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")

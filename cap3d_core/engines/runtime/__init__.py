@@ -1,0 +1,1 @@
+"""Runs a torch module in the fastest way that the hardware has."""
