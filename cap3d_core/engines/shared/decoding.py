@@ -1,0 +1,58 @@
+"""Decoding many captions at once."""
+
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+class Decoder(Protocol):
+    """A language model part-way through one caption for each row."""
+
+    def step(self, tokens: Tensor) -> Tensor:
+        """Append one of the (B,) tokens to each row, and give the (B, vocabulary) logits of the next."""
+
+    def keep(self, rows: Tensor) -> None:
+        """Go on with these rows only, in this order. A row may be repeated."""
+
+
+class StaticCache:
+    """One attention layer's keys and values, in memory that is allocated once."""
+
+    def __init__(self, max_tokens: int) -> None:
+        self._max_tokens = max_tokens
+        self._stored = torch.empty(0)
+        self.length = 0
+
+    def append(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Add (B, heads, N, D) of each, and give all that are held."""
+        if not self.length:
+            self._stored = keys.new_empty(2, *keys.shape[:2], self._max_tokens, keys.shape[3])
+        start, self.length = self.length, self.length + keys.shape[2]
+        held = self._stored[:, :, :, : self.length]
+        held[0, :, :, start:], held[1, :, :, start:] = keys, values
+        return held[0], held[1]
+
+    def keep(self, rows: Tensor) -> None:
+        """As `Decoder.keep`, for no more rows than there are."""
+        kept = self._stored[:, rows, :, : self.length]
+        self._stored = self._stored[:, : len(rows)]
+        self._stored[:, :, :, : self.length] = kept
+
+
+@torch.no_grad()
+def greedy_decode(decoder: Decoder, first: Tensor, end_token: int, max_tokens: int) -> list[list[int]]:
+    """The tokens that follow each of the (B,) `first` tokens, without `end_token`. A finished row is dropped."""
+    captions: list[list[int]] = [[] for _ in first]
+    unfinished, tokens = captions, first
+    for _ in range(max_tokens if captions else 0):
+        tokens = decoder.step(tokens).argmax(-1)
+        rows = (tokens != end_token).nonzero()[:, 0]
+        if not len(rows):
+            break
+        if len(rows) < len(tokens):
+            decoder.keep(rows)
+            unfinished, tokens = [unfinished[row] for row in rows.tolist()], tokens[rows]
+        for caption, token in zip(unfinished, tokens.tolist(), strict=True):
+            caption.append(token)
+    return captions
