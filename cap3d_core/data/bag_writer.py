@@ -1,0 +1,109 @@
+"""Writes ROS 2 MCAP bags: any message, or whole frames on the usual topics."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from cap3d_core.arrays import Array
+from cap3d_core.data.bag_messages import Messages
+from cap3d_core.errors import InputError
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors.feed import MAX_AGE_NS, MAX_LEAD_NS
+from cap3d_core.sensors.frame import Frame, View
+from cap3d_core.sensors.timeline import Moment
+from cap3d_core.sensors.topics import is_static
+from cap3d_core.sensors.transforms import Sample, TransformBuffer
+
+_JPEG_QUALITY = 92
+
+
+class BagWriter:
+    """A new bag folder. It is finished properly even after an error, so that what was written stays readable."""
+
+    def __init__(self, path: Path | str) -> None:
+        if Path(path).exists():
+            raise InputError(f"{path} exists already, and a bag is never overwritten: remove it or choose another name")
+        #: The rosbags typestore. Register other types in it before writing them.
+        self.types = get_typestore(Stores.ROS2_JAZZY)
+        self._make = Messages(self.types)
+        # Version 8 keeps QoS as text, which is the form that Humble reads too.
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._connections: dict[str, Connection] = {}
+        self._mounts: dict[str, Pose] = {}
+        self._odometry = TransformBuffer()
+
+    def __enter__(self) -> BagWriter:
+        self._writer.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writer.close()
+
+    def write(self, topic: str, stamp_ns: int, message: Any) -> None:
+        msgtype = message.__msgtype__
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic, msgtype, typestore=self.types, offered_qos_profiles=[_qos(latched=is_static(topic))]
+            )
+        self._writer.write(self._connections[topic], stamp_ns, self.types.serialize_cdr(message, msgtype))
+
+    def write_frame(self, frame: Frame) -> None:
+        """Such that reading the bag gives the frame back, but for JPEG's losses."""
+        stamp_ns, base = frame.stamp_ns, frame.frame_id
+        lidar = "lidar" if base != "lidar" else "lidar_origin"
+        mounts = {lidar: Pose(translation=np.asarray(frame.origin, float))}
+        if (pose := frame.odom_T_base) is not None:
+            sample = Sample(tuple(pose.quaternion), tuple(pose.translation))
+            self._odometry.add("odom", base, sample, Moment(stamp_ns, stamp_ns))
+            self.write("/tf", stamp_ns, self._make.transforms(stamp_ns, "odom", {base: pose}))
+        for view in frame.views:
+            if view.image is not None:
+                mounts |= self._write_view(frame, view, view.image)
+        known = self._mounts
+        if any(
+            name not in known or not np.allclose(known[name].matrix, mounts[name].matrix, 0, 1e-4) for name in mounts
+        ):
+            known |= mounts
+            self.write("/tf_static", stamp_ns, self._make.transforms(stamp_ns, base, known))
+        points = frame.points - np.asarray(frame.origin, np.float32)
+        self.write("/lidar/points", stamp_ns, self._make.cloud(stamp_ns, lidar, points, frame.intensity, frame.colours))
+
+    def _write_view(self, frame: Frame, view: View, image: Array) -> dict[str, Pose]:
+        """Returns the camera's mount: its pose in the view, less the ego motion that a reader will put back."""
+        name = re.sub(r"[^A-Za-z0-9_/]", "_", view.name).strip("/")
+        optical = f"{name.replace('/', '_')}_optical"
+        stamp_ns = min(max(view.stamp_ns, frame.stamp_ns - MAX_AGE_NS), frame.stamp_ns + MAX_LEAD_NS)
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[
+            1
+        ]
+        # Received no later than the cloud, so that no reader has to wait for it.
+        received_ns = min(stamp_ns, frame.stamp_ns)
+        self.write(f"/{name}/camera_info", received_ns, self._make.camera_info(stamp_ns, optical, view.lens))
+        self.write(f"/{name}/image_rect/compressed", received_ns, self._make.jpeg(stamp_ns, optical, jpeg))
+        then = self._odometry.lookup("odom", frame.frame_id, Moment(stamp_ns, stamp_ns))
+        motion = then.inverse() @ frame.odom_T_base if then and frame.odom_T_base else Pose()
+        return {optical: motion @ view.camera_T_base.inverse()}
+
+
+def _qos(latched: bool) -> Qos:
+    durability = QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE
+    never = QosTime(0, 0)
+    return Qos(
+        QosHistory.KEEP_LAST,
+        10,
+        QosReliability.RELIABLE,
+        durability,
+        never,
+        never,
+        QosLiveliness.AUTOMATIC,
+        never,
+        False,
+    )

@@ -1,0 +1,146 @@
+"""The vehicle itself: which frame is its base, where its sensors sit, and how it moves."""
+
+from typing import Any, NamedTuple
+
+from cap3d_core.arrays import Array
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors import base_frame
+from cap3d_core.sensors.base_frame import find_frame
+from cap3d_core.sensors.feed import Pulse, SensorHealth, Warnings
+from cap3d_core.sensors.lidar_odometry import LidarOdometry, is_installed
+from cap3d_core.sensors.settings import SensorSettings
+from cap3d_core.sensors.timeline import Moment
+from cap3d_core.sensors.transforms import MAX_EXTRAPOLATION_NS, Sample, TransformBuffer, frame_name
+
+_NO_ODOMETRY = (
+    "there is no odometry, so motion is left out: publish odom -> base_link on /tf or as nav_msgs/Odometry, "
+    "or run pip install '.[odometry]' in the cap3d folder to get it from the LiDAR"
+)
+_STALE_ODOMETRY = "the odometry has stopped or lags, so motion is left out meanwhile: check its source"
+
+
+class _Source(NamedTuple):
+    """Odometry: the pose of `body` in `fixed`, as `buffer` holds it."""
+
+    name: str
+    buffer: TransformBuffer
+    fixed: str
+    body: str
+
+    def overrun_ns(self, moment: Moment) -> float:
+        return self.buffer.overrun_ns(self.fixed, self.body, moment)
+
+
+class Ego:
+    def __init__(self, settings: SensorSettings, warnings: Warnings) -> None:
+        self.transforms = TransformBuffer()
+        #: The frame of the results; empty until the first cloud.
+        self.base = ""
+        #: The pose at the latest cloud.
+        self.odom_T_base: Pose | None = None
+        self._named_base, self._named_odom = frame_name(settings.base_frame), frame_name(settings.odom_frame)
+        self._warnings = warnings
+        self._messages = _Source("", TransformBuffer(), "", "")
+        self._lidar = LidarOdometry()
+        self._source: _Source | None = None
+        self._odom_T_fixed = Pose()
+        self._moment = Moment(0, 0)
+        self._had_odometry = False
+        self._pulse = Pulse()
+        self._problem = ""
+
+    @property
+    def odometry_source(self) -> str:
+        """In words; empty if the latest cloud had none."""
+        return self._source.name if self._source else ""
+
+    def add_odometry(self, topic: str, message: Any, moment: Moment) -> None:
+        """Kept apart from the tree, in which the same child frame may have another parent."""
+        fixed, body = frame_name(message.header.frame_id) or "odom", frame_name(message.child_frame_id)
+        if self._named_odom in ("", fixed):
+            pose = message.pose.pose
+            self._messages = _Source(topic, self._messages.buffer, fixed, body)
+            self._messages.buffer.add(fixed, body, Sample.of(pose.orientation, pose.position), moment)
+
+    def find_base(self, sensor: str) -> str | None:
+        """The proper base frame, if the transforms link one to the sensor."""
+        if self._named_base:
+            return self._named_base if self._named_base in self.transforms.linked(sensor) else None
+        return find_frame(self.transforms, sensor, base_frame.BASE_NAMES)
+
+    def is_due(self, cloud: Moment) -> bool:
+        """Whether the odometry is running, but has not reached the cloud yet."""
+        source = self._find_source(cloud)
+        return source is not None and source.overrun_ns(cloud) > 0
+
+    def advance(self, sensor: str, points: Array, cloud: Moment) -> Pose | None:
+        """Move on to a cloud of (N, 3) points in the frame `sensor`. Returns base_T_sensor, if there is a link."""
+        base = self._named_base or self.find_base(sensor) or self._improvise_base(sensor, points)
+        if base != self.base:
+            self.base, self._source, self._lidar = base, None, LidarOdometry()
+        base_T_sensor = self.transforms.lookup(base, sensor, cloud)
+        if base_T_sensor is not None:
+            self._follow(self._find_source(cloud) or self._register(points, base_T_sensor, cloud), cloud)
+        return base_T_sensor
+
+    def sensor_pose(self, sensor: str, then: Moment, cloud: Moment) -> Pose | None:
+        """From a sensor's frame as it stood `then` to the base frame at the latest cloud."""
+        mount = self.transforms.lookup(self.base, sensor, then)
+        if mount is None or self._source is None or self.odom_T_base is None or then == cloud:
+            return mount
+        return self.odom_T_base.inverse() @ self._odom_T_fixed @ self._fixed_T_base(self._source, then) @ mount
+
+    def describe_missing_link(self, sensor: str) -> str:
+        return f"no transform links its frame '{sensor}' to '{self.base}': publish one on /tf_static"
+
+    def health(self, now_ns: int) -> SensorHealth:
+        return SensorHealth("odometry", self._pulse.rate_hz, self._pulse.age_s(now_ns), 0, self._problem)
+
+    def _improvise_base(self, sensor: str, points: Array) -> str:
+        base = base_frame.find_mount(self.transforms, sensor)
+        upright = sensor + base_frame.UPRIGHT_SUFFIX
+        if base == sensor and (self.base == upright or base_frame.is_optical(sensor, points)):
+            self.transforms.add(sensor, upright, base_frame.OPTICAL_T_UPRIGHT)
+            base = upright
+        text = f"no transform links the cloud's frame '{sensor}' to base_link, so results are in '{base}'"
+        self._warnings.once("base", f"{text}: publish one on /tf_static, or set base_frame")
+        return base
+
+    def _find_source(self, cloud: Moment) -> _Source | None:
+        """The best odometry that is running. A map frame comes last, as it may jump."""
+        tree, base = self.transforms, self.base
+        odom = self._named_odom or find_frame(tree, base, base_frame.ODOM_NAMES)
+        world = None if self._named_odom else find_frame(tree, base, base_frame.MAP_NAMES)
+        sources = [_Source(f"/tf, {odom} -> {base}", tree, odom, base)] if odom else []
+        sources += [self._messages] if self._messages.name else []
+        # A fixed link to the map is usually a stand-in, which says nothing of how the vehicle moves.
+        if world and not tree.is_static(world, base):
+            sources.append(_Source(f"/tf, {world} -> {base}", tree, world, base))
+        return next((source for source in sources if source.overrun_ns(cloud) <= MAX_EXTRAPOLATION_NS), None)
+
+    def _register(self, points: Array, base_T_sensor: Pose, cloud: Moment) -> _Source | None:
+        """LiDAR odometry, on a rig that has shown no other."""
+        if self._had_odometry or not is_installed():
+            self._problem = _STALE_ODOMETRY if self._had_odometry else _NO_ODOMETRY
+            self._warnings.once("odometry", self._problem)
+        elif self._lidar.register(points, base_T_sensor, cloud):
+            return _Source("the LiDAR, by KISS-ICP", self._lidar.poses, "odom", "")
+        return None
+
+    def _follow(self, source: _Source | None, cloud: Moment) -> None:
+        if source is not None:
+            if self._source and self.odom_T_base and source.name != self._source.name:
+                # Sources have different origins. Joining them up keeps the world still for the tracker.
+                self._odom_T_fixed = self.odom_T_base @ self._fixed_T_base(source, self._moment).inverse()
+            if source.buffer.is_foreign(source.fixed, source.body):
+                self._warnings.other_clock("the odometry")
+            self._had_odometry |= source.buffer is not self._lidar.poses
+            self._problem = ""
+            self._pulse.beat(cloud.received_ns)
+        self.odom_T_base = None if source is None else self._odom_T_fixed @ self._fixed_T_base(source, cloud)
+        self._source, self._moment = source, cloud
+
+    def _fixed_T_base(self, source: _Source, moment: Moment) -> Pose:
+        """A body frame that the tree does not know is taken for the base."""
+        fixed_T_body = source.buffer.lookup(source.fixed, source.body, moment) or Pose()
+        return fixed_T_body @ (self.transforms.lookup(source.body, self.base, moment) or Pose())

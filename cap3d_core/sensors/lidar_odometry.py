@@ -1,0 +1,72 @@
+"""The vehicle's motion from its own sweeps, by KISS-ICP, for rigs that have no odometry."""
+
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors.timeline import SECOND, Moment
+from cap3d_core.sensors.transforms import Sample, TransformBuffer
+
+#: Sweeps further apart than this may be of different places.
+MAX_GAP_NS = SECOND
+_MIN_POINTS = 200
+_MAX_POINTS = 16_000
+
+
+@cache
+def is_installed() -> bool:
+    return find_spec("kiss_icp") is not None
+
+
+class LidarOdometry:
+    def __init__(self) -> None:
+        #: Holds the pose of the base, which has the empty name, in `odom`: the base at the start of the run of sweeps.
+        self.poses = TransformBuffer()
+        self._icp: Any = None
+        self._previous: tuple[Array, Pose, Moment] | None = None
+
+    def register(self, points: Array, base_T_sensor: Pose, moment: Moment) -> bool:
+        """Whether a sweep of (N, 3) points in the sensor's frame got a pose. The first of a run is only kept."""
+        if len(points) < _MIN_POINTS:
+            return False
+        previous, self._previous = self._previous, (points, base_T_sensor, moment)
+        if previous is None or not 0 < moment.stamp_ns - previous[2].stamp_ns <= MAX_GAP_NS:
+            self._icp = None
+            return False
+        if self._icp is None:
+            self._icp, self.poses = _make_icp(points), TransformBuffer()
+            self._step(*previous)
+        self._step(points, base_T_sensor, moment)
+        return True
+
+    def _step(self, points: Array, base_T_sensor: Pose, moment: Moment) -> None:
+        self._icp.register_frame(base_T_sensor.apply(_thin(points)).astype(np.float64), np.empty(0))
+        pose = Pose.from_matrix(self._icp.last_pose)
+        self.poses.add("odom", "", Sample(tuple(pose.quaternion), tuple(pose.translation)), moment)
+
+
+def _thin(points: Array) -> Array:
+    """At random, since a stride could fall in step with the beams and keep only a few of them."""
+    if len(points) <= _MAX_POINTS:
+        return points
+    return points[np.random.default_rng(0).integers(len(points), size=_MAX_POINTS)]
+
+
+def _make_icp(points: Array) -> Any:
+    """Scaled to the scene, as KISS-ICP's defaults are to a street that is seen for 100 m."""
+    from kiss_icp.config import KISSConfig
+    from kiss_icp.kiss_icp import KissICP
+
+    reach_m = float(np.clip(2 * np.percentile(np.linalg.norm(_thin(points), axis=1), 95), 5, 100))
+    config = KISSConfig(
+        # The nearest returns are of the vehicle itself, and would hold the estimate back.
+        data={"max_range": reach_m, "min_range": reach_m / 25, "deskew": False},
+        mapping={"voxel_size": reach_m / 100},
+        registration={"max_num_threads": 1, "convergence_criterion": 1e-3},
+        adaptive_threshold={"initial_threshold": reach_m / 50, "min_motion_th": reach_m / 1000},
+    )
+    return KissICP(config)
