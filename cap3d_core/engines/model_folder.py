@@ -46,7 +46,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         with safe_open(path, "pt") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
     except FileNotFoundError:
-        raise ModelError(f"{path} is missing: let `cap3d train` finish, or name one of its stages/ folders") from None
+        raise ModelError(f"{path} is missing: check the path, or run `cap3d train` again until it finishes") from None
     except SafetensorError as error:
         raise ModelError(f"{path} is damaged ({error}): copy it again, or train again") from None
 

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def train(
+    config: Annotated[
+        str, typer.Argument(help="A built-in config, such as tod3cap/cpu or coca3d/cpu, or a YAML file.")
+    ],
+    data: Annotated[Path, typer.Option(help="A dataset folder.")],
+    out: Annotated[Path, typer.Option(help="The model folder to write. A stopped run in it is resumed.")],
+    split: Annotated[
+        str | None,
+        typer.Option(help="A split, sequence or range such as 0:40. Default: train, or all with --val-data."),
+    ] = None,
+    val_data: Annotated[Path | None, typer.Option(help="Another dataset to validate on.")] = None,
+    val_split: Annotated[
+        str | None, typer.Option(help="What to validate on. Default: val, unless --split is given.")
+    ] = None,
+    captions: Annotated[Path | None, typer.Option(help="The captions, where the dataset keeps them apart.")] = None,
+    init: Annotated[Path | None, typer.Option(help="Start from a model folder, or a .safetensors file in one.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", help="Change the config, as in training.seed=3. May be repeated.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Train a TOD3Cap or 3D CoCa network."""
+    from cap3d_core.cli.progress import with_progress
+    from cap3d_core.data.datasets import open_dataset
+    from cap3d_core.engines.shared.registry import read_config
+    from cap3d_core.training import trainer
+
+    network_config = read_config(config, changes or ())
+    dataset = open_dataset(data, captions=captions)
+    others = open_dataset(val_data, captions=captions) if val_data else dataset
+    if not split and not val_data and not val_split and "val" in dataset.splits:
+        val_split = "val"
+    if not split and not val_data and "train" in dataset.splits:
+        split = "train"
+    samples = dataset.select(split) if split else dataset
+    validation = others.select(val_split) if val_split else others if val_data else ()
+    trainer.train(trainer.Job(network_config, samples, out, validation, init, device, with_progress))
