@@ -14,6 +14,8 @@ TEXT: Colour = (234, 239, 247)
 _CYAN, _AMBER, _PINK, _GREEN = (56, 208, 255), (255, 200, 61), (255, 110, 180), (94, 232, 140)
 _VIOLET, _ORANGE, _LIME, _BLUE = (190, 145, 255), (255, 138, 76), (208, 240, 80), (118, 156, 255)
 _TEAL, _RED = (64, 228, 205), (255, 100, 100)
+#: The two sides of a miss.
+TRUTH, FOUND = _GREEN, _PINK
 #: The easiest to tell apart come first.
 ACCENTS: tuple[Colour, ...] = (_CYAN, _AMBER, _PINK, _GREEN, _VIOLET, _ORANGE, _LIME, _BLUE, _TEAL, _RED)
 

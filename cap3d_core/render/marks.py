@@ -1,0 +1,65 @@
+"""How each object of a scene is shown: its tag, its colour, and how much it stands out."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import count
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.render.canvas import Sprite
+from cap3d_core.render.palette import BACKGROUND, Colour, colour_of
+from cap3d_core.render.text import chip
+from cap3d_core.scene import CaptionedObject, Scene
+
+#: Of a scene with more objects than this, the nearest are drawn.
+MAX_MARKS = 300
+_MAX_NAME = 24
+
+
+class Emphasis(IntEnum):
+    #: An outline, for an object that gives way to the featured ones.
+    FAINT = 0
+    PLAIN = 1
+    #: Bold lines, and a tag wherever one can be fitted in.
+    FEATURED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    item: CaptionedObject
+    #: The text of its tag: the track's id, or else a number that is free in this scene.
+    name: str
+    colour: Colour
+    #: (8, 3), as `Box.corners` gives them.
+    corners: Array
+    emphasis: Emphasis = Emphasis.PLAIN
+
+    @property
+    def faint(self) -> bool:
+        return self.emphasis is Emphasis.FAINT
+
+    @property
+    def featured(self) -> bool:
+        return self.emphasis is Emphasis.FEATURED
+
+    @property
+    def noun(self) -> str:
+        return self.item.label.replace("_", " ")[:_MAX_NAME]
+
+    def tag(self, size: int, with_class: bool = False) -> Sprite:
+        text = f"{self.name} {self.noun}" if with_class else self.name
+        if self.featured:
+            return chip(text, size, BACKGROUND, self.colour)
+        return chip(text, size - 2, self.colour, BACKGROUND, 0.7)
+
+
+def marks_of(scene: Scene) -> list[Mark]:
+    """The scene's objects in their classes' colours, the nearest first."""
+    drawable = [item for item in scene.objects if np.isfinite(item.box.row).all()]
+    nearest = sorted(drawable, key=lambda item: item.box.range_m)[:MAX_MARKS]
+    free = count(1 + max((item.id for item in nearest if item.id is not None), default=0))
+    return [
+        Mark(item, str(next(free) if item.id is None else item.id), colour_of(item.label), item.box.corners())
+        for item in nearest
+    ]
