@@ -29,7 +29,7 @@ class Source:
 def open_source(path: Path, settings: SensorSettings, split: str | None = None) -> Source:
     """`settings` choose among a bag's topics, and `split` among a dataset's frames."""
     if is_dataset(path):
-        dataset = open_dataset(path, split)
+        dataset = open_dataset(path, split, find_captions=False)
         return Source(len(dataset), dataset.frames)
     if split and path.exists():
         raise SettingsError(f"{path} is not a dataset, so it has no split {split!r}: leave the split out")

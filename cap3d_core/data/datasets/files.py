@@ -42,15 +42,16 @@ def parse(kind: type[R], value: Any, where: str) -> R:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Turn what the libraries raise for a missing or damaged file into one line that names it."""
+    faults += (ValueError, KeyError, EOFError, RecursionError, zipfile.BadZipFile, zlib.error)
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} is missing: check the path, or {RESTORE}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it again with the encoding UTF-8") from None
-    except (ValueError, KeyError, EOFError, RecursionError, zipfile.BadZipFile, zlib.error) as error:
+    except faults as error:
         raise InputError(f"{path} is damaged ({' '.join(str(error).split()):.120}): {RESTORE}") from None
 
 
@@ -58,6 +59,21 @@ def read_record(kind: type[R], path: Path) -> R:
     """A JSON file that holds one record."""
     with reading(path):
         return parse(kind, json.loads(path.read_bytes()), str(path))
+
+
+def read_rows(path: Path, columns: int) -> Array:
+    """(N, `columns` or more) finite numbers from a .npy file, or from the first array in a .npz file."""
+    with reading(path), path.open("rb") as file:
+        rows = np.load(file, allow_pickle=False)
+        if not isinstance(rows, np.ndarray):
+            rows = next(iter(rows.values()), np.empty(()))
+    if rows.shape == (0,):
+        return np.empty((0, columns))
+    if rows.ndim != 2 or rows.shape[1] < columns or rows.dtype.kind not in "fiu":
+        raise InputError(f"{path} holds {rows.dtype} of shape {rows.shape}, not rows of {columns} numbers: {RESTORE}")
+    if not (finite := np.isfinite(rows[:, :columns])).all():
+        raise InputError(f"{path}, row {finite.all(axis=1).argmin() + 1} is not finite: correct it, or {RESTORE}")
+    return rows
 
 
 def read_image(path: Path) -> Array | None:
