@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from cap3d_core.data.datasets.dataset import digest
 from cap3d_core.data.sample import Sample
 from cap3d_core.engines import model_folder
 from cap3d_core.engines.shared.config import NetworkConfig
@@ -84,8 +84,8 @@ class _Run:
     def __init__(self, job: Job, processes: Processes) -> None:
         self._job, self._processes, self._config = job, processes, job.config.training
         self._clocks = time.monotonic(), time.process_time()
-        ends = digest(f"{job.samples[0].name} {job.samples[-1].name}")
-        conditions = f"{len(job.samples)} samples ({ends}) in {processes.count} process(es)"
+        ends = zlib.crc32(ascii((job.samples[0].name, job.samples[-1].name)).encode())
+        conditions = f"{len(job.samples)} samples (fingerprint {ends:08x}) in {processes.count} process(es)"
         self._position, self._saved = run_folder.read_checkpoint(job.out, job.config, conditions)
         self._dtype = _compute_type(self._config.precision, processes.device)
 
