@@ -1,0 +1,52 @@
+import pytest
+from scored_runs import frames, thing
+
+from cap3d_core.evaluation.evaluate import evaluate
+from cap3d_core.evaluation.parts import PARTS, judge
+
+REFERENCE = "A red car in the car park is parked. It is about 10 m in front of the ego car, next to a white truck."
+
+
+def verdicts(truth, caption):
+    """True, False, or None for silence."""
+    return {each.part: each.right if each.said else None for each in judge(truth, caption)}
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "new"),
+    [
+        ("class", "red car", "red bus"),
+        ("colour", "red", "blue"),
+        ("motion", "parked", "moving slowly"),
+        ("place", "car park", "intersection"),
+        ("direction", "in front", "to the front left"),
+        ("relation", "next to", "behind"),
+        ("relation", "truck", "bus"),
+    ],
+)
+def test_one_wrong_word_spoils_one_part(part, old, new):
+    expected = dict.fromkeys(PARTS, True) | {part: False}
+    assert verdicts(thing(10, caption=REFERENCE), REFERENCE.replace(old, new)) == expected
+
+
+def test_wording_does_not_matter():
+    said = "red sedan about 9 meters away in the front of the ego car is not moving in the carpark area, near a truck"
+    assert verdicts(thing(10, caption=REFERENCE), said) == dict.fromkeys(PARTS, True)
+    assert verdicts(thing(1, label="chair", caption="a chair"), "An office chair.") == {"class": True}
+    assert verdicts(thing(1, label="others", caption="this is a lamp ."), "A lamp.") == {"class": True}
+
+
+def test_without_captions_the_labels_decide():
+    truth = thing(0, 10, colours=("white", "grey"), velocity=(0, 6))
+    said = "A silver car in the driving lane is parked. It is to the left of the ego car."
+    assert verdicts(truth, said) == {"class": True, "colour": True, "motion": False, "direction": True}
+    assert verdicts(thing(10, velocity=(0.8, 0)), "") == {"class": None, "direction": None}
+
+
+def test_shares():
+    truth = [thing(8 * n, colours=(colour,)) for n, colour in enumerate(("white", "white", "white", "red", "red"), 1)]
+    results = [thing(8 * n, caption=f"A {said} car.") for n, said in enumerate(("white", "white", "", "white"), 1)]
+    evaluation = evaluate(frames(results), frames(truth))
+    shares = [evaluation.metrics[f"parts_{name}"]["colour"] for name in ("right", "wrong", "balanced", "cases")]
+    assert shares == pytest.approx([50, 25, 100 / 3, 4])
+    assert set(evaluation.unavailable["parts_right"]) == {"motion", "place", "relation"}
