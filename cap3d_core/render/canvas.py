@@ -40,6 +40,14 @@ class Rect(NamedTuple):
         """The part of `canvas` under the rectangle: a view, so drawing on it draws on the canvas."""
         return canvas[max(self.y, 0) : max(self.bottom, 0), max(self.x, 0) : max(self.right, 0)]
 
+    def split_across(self, width: int, gap: int) -> tuple[Rect, Rect]:
+        """The left part, and what remains after a gap."""
+        return self._replace(width=width), self._replace(x=self.x + width + gap, width=self.width - width - gap)
+
+    def split_down(self, height: int, gap: int) -> tuple[Rect, Rect]:
+        """The top part, and what remains after a gap."""
+        return self._replace(height=height), self._replace(y=self.y + height + gap, height=self.height - height - gap)
+
     def overlaps(self, other: Rect) -> bool:
         return self.x < other.right and other.x < self.right and self.y < other.bottom and other.y < self.bottom
 
@@ -74,6 +82,11 @@ def size_of(canvas: Array) -> tuple[int, int]:
     return canvas.shape[1], canvas.shape[0]
 
 
+def bounds_of(pixels: Array) -> Array:
+    """(left, top, right, bottom) of (P, 2) pixels."""
+    return np.concatenate([pixels.min(axis=0), pixels.max(axis=0)])
+
+
 def fill(canvas: Array, colour: Colour) -> None:
     cv2.rectangle(canvas, (0, 0), size_of(canvas), colour, cv2.FILLED)
 
@@ -95,9 +108,11 @@ def _fixed(pixels: ArrayLike) -> Array:
     return np.rint(np.clip(np.asarray(pixels), -_FAR_PX, _FAR_PX) * (1 << _SHIFT)).astype(np.int32)
 
 
-def stroke(canvas: Array, lines: ArrayLike, colour: Colour, thickness: int = 1, closed: bool = False) -> None:
+def stroke(canvas: Array, lines: ArrayLike, colour: Colour, bold: bool = False, closed: bool = False) -> None:
     """Draw (L, P, 2) lines of P pixels each."""
-    cv2.polylines(canvas, list(_fixed(lines)), closed, colour, thickness, cv2.LINE_AA, _SHIFT)
+    # OpenCV's next thickness is over three pixels, which hides a far object: bold is three thin lines side by side.
+    for offset in ((-0.4, -0.3), (0.4, -0.3), (0, 0.4)) if bold else ((0, 0),):
+        cv2.polylines(canvas, list(_fixed(np.add(lines, offset))), closed, colour, 1, cv2.LINE_AA, _SHIFT)
 
 
 def shade(canvas: Array, polygon: Array, colour: Colour, opacity: float = 1.0) -> None:

@@ -1,6 +1,5 @@
 """One picture of a video: the cameras, the captions beneath them, and the top view beside both."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from cap3d_core.arrays import Array
@@ -18,18 +17,24 @@ from cap3d_core.sensors.frame import Frame
 
 SIZE = (1600, 900)
 _MARGIN, _HEADER = 12, 46
-_CAMERA_ROOM = (1128, 584)
+_CAMERA_ROOM = (1128, 582)
 #: The left column's width without cameras, and its least width with them.
 _NARROW, _WIDE = 640, 984
-_CLASSES_NAMED = 4
+#: Cameras that are no higher than this at the picture's full width, as one panoramic camera is, get all of it.
+_STRIP_HEIGHT = 500
 
 
-def _census(scene: Scene) -> str:
-    """Such as "14 objects: car 11 · pedestrian 3"."""
-    classes = Counter(item.label.replace("_", " ") for item in scene.objects).most_common()
-    named = [f"{noun} {number}" for noun, number in classes[:_CLASSES_NAMED]] + ["…"] * (len(classes) > _CLASSES_NAMED)
-    total = "1 object" if len(scene.objects) == 1 else f"{len(scene.objects)} objects"
-    return f"{total}: {' · '.join(named)}" if named else total
+def _panels(mosaic: Mosaic) -> tuple[Rect | None, Rect, Rect]:
+    """The places of the cameras, the cards and the top view."""
+    whole = Rect(_MARGIN, _HEADER, SIZE[0] - 2 * _MARGIN, SIZE[1] - _HEADER - _MARGIN)
+    strip, block = mosaic.size_within(whole.size), mosaic.size_within(_CAMERA_ROOM)
+    if strip is None or block is None:
+        return None, *whole.split_across(_NARROW, _MARGIN)
+    if strip[1] <= _STRIP_HEIGHT:
+        cameras, below = whole.split_down(strip[1], _MARGIN)
+        return cameras, *below.split_across(_WIDE, _MARGIN)
+    left, ground = whole.split_across(max(block[0], _WIDE), _MARGIN)
+    return *left.split_down(block[1], _MARGIN), ground
 
 
 class Dashboard:
@@ -46,12 +51,8 @@ class Dashboard:
         self._start_ns = 0
 
     def _plan(self) -> None:
-        tiles = self._mosaic.size_within(_CAMERA_ROOM)
-        width, bottom = max(tiles[0], _WIDE) if tiles else _NARROW, SIZE[1] - _MARGIN
-        self._cameras = Rect(_MARGIN, _HEADER, width, tiles[1]) if tiles else None
-        top = self._cameras.bottom + 10 if self._cameras else _HEADER
-        self._cards = card_places(Rect(_MARGIN, top, width, bottom - top))
-        self._ground = Rect(width + 2 * _MARGIN, _HEADER, SIZE[0] - width - 3 * _MARGIN, bottom - _HEADER)
+        self._cameras, cards, self._ground = _panels(self._mosaic)
+        self._cards = card_places(cards)
         self._top_view, self._seating = TopView(self._ground.size), Seating(len(self._cards))
 
     def draw(self, frame: Frame, scene: Scene) -> Array:
@@ -81,17 +82,16 @@ class Dashboard:
         return canvas
 
     def _draw_header(self, canvas: Array, scene: Scene, seconds: float) -> None:
-        name, ground = lettering("cap3d", 22, TEXT, bold=True), self._ground
+        name, total = lettering("cap3d", 22, TEXT, bold=True), len(scene.objects)
+        census = f"{total} object{'s' * (total != 1)}"
+        if total > len(self._cards):
+            census = f"Captions for {len(self._cards)} of {census}"
         name.paste(canvas, _MARGIN, 8)
-        census = lettering(_census(scene), 15, MUTED)
-        left = _MARGIN + name.size[0] + 16
-        middle = Rect(left, 15, ground.x - _MARGIN - left, census.size[1]).of(canvas)
-        census_x = max(middle.shape[1] - census.size[0], middle.shape[1] // 3)
-        lettering(self._title, 15, TEXT).paste(middle[:, : census_x - 16], 0, 0)
-        census.paste(middle, census_x, 0)
-        lettering(f"Frame {self._frames}", 15, MUTED).paste(canvas, ground.x, 15)
-        lettering(f"{seconds:.1f} s", 15, MUTED).paste(canvas, ground.x + 110, 15)
-        lettering("Top view", 15, MUTED).paste(canvas, ground.right - 62, 15)
+        lettering(self._title, 15, TEXT).paste(canvas[:, : SIZE[0] - 500], name.size[0] + 2 * _MARGIN + 4, 15)
+        # Each has a fixed right edge, so that none moves when another grows.
+        for text, inset in ((census, 220), (f"Frame {self._frames}", 90), (f"{seconds:.1f} s", 0)):
+            status = lettering(text, 15, MUTED)
+            status.paste(canvas, SIZE[0] - _MARGIN - inset - status.size[0], 15)
 
 
 def draw_dashboard(frame: Frame, scene: Scene, title: str = "") -> Array:

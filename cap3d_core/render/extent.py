@@ -45,10 +45,10 @@ class Extent:
 
 
 def fit_extent(points: Array, marks: Sequence[Mark], size: tuple[int, int]) -> Extent:
-    """Hold most of the cloud and of the objects, which come nearest first. Strays would shrink all the rest."""
-    held = [mark.corners[:, :2] for mark in marks[: max(10, round(0.7 * len(marks)))]]
+    """Hold the bulk of the cloud and the nearer objects, which come first. The rest would make them too small."""
+    held = [mark.corners[:, :2] for mark in marks[: max(10, len(marks) // 2)]]
     if len(points):
-        held.append(np.percentile(points[:: len(points) // _SAMPLE + 1, :2], (3, 97), axis=0))
+        held.append(np.percentile(points[:: len(points) // _SAMPLE + 1, :2], (8, 92), axis=0))
     corners = np.concatenate(held or [np.zeros((1, 2))])
     low, high = corners.min(axis=0), corners.max(axis=0)
     # The ego is in view too, unless the cloud is far from its frame's origin, as a map is.

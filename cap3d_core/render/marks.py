@@ -15,6 +15,8 @@ from cap3d_core.scene import CaptionedObject, Scene
 #: Of a scene with more objects than this, the nearest are drawn.
 MAX_MARKS = 300
 _MAX_NAME = 24
+#: A box with a larger figure than this, or one that is not a number, is not drawn.
+_MAX_M = 1e8
 
 
 class Emphasis(IntEnum):
@@ -48,7 +50,7 @@ class Mark:
         return self.item.label.replace("_", " ")[:_MAX_NAME]
 
     def tag(self, size: int, with_class: bool = False) -> Sprite:
-        text = f"{self.name} {self.noun}" if with_class else self.name
+        text = f"{self.noun} {self.name}" if with_class else self.name
         if self.featured:
             return chip(text, size, BACKGROUND, self.colour)
         return chip(text, size - 2, self.colour, BACKGROUND, 0.7)
@@ -56,7 +58,7 @@ class Mark:
 
 def marks_of(scene: Scene) -> list[Mark]:
     """The scene's objects in their classes' colours, the nearest first."""
-    drawable = [item for item in scene.objects if np.isfinite(item.box.row).all()]
+    drawable = [item for item in scene.objects if (np.abs(item.box.row) < _MAX_M).all()]
     nearest = sorted(drawable, key=lambda item: item.box.range_m)[:MAX_MARKS]
     free = count(1 + max((item.id for item in nearest if item.id is not None), default=0))
     return [

@@ -6,6 +6,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.evaluation.misses import Miss
+from cap3d_core.render.canvas import bounds_of
 from cap3d_core.render.catalogue import describe
 from cap3d_core.render.extent import Extent
 from cap3d_core.render.marks import Mark
@@ -27,7 +28,7 @@ def _camera_picture(frame: Frame, marks: list[Mark]) -> Array | None:
     view = max(anywhere, key=lambda sighting: sighting.quality).view
     sightings = sightings_in(view, marks)
     corners = np.array([sighting.bounds for sighting in sightings]).reshape(-1, 2)
-    window = window_around(view, np.concatenate([corners.min(axis=0), corners.max(axis=0)]), _CAMERA_SIZE, _CONTEXT)
+    window = window_around(view, bounds_of(corners), _CAMERA_SIZE, _CONTEXT)
     picture = cut_out(view, window, _CAMERA_SIZE)
     if picture is not None:
         draw_boxes(picture, sightings, window)
@@ -49,7 +50,13 @@ def describe_miss(miss: Miss, frame: Frame) -> dict[str, Any]:
     for mark in marks:
         caption = mark.item.caption or next(iter(mark.item.captions), "")
         record["sides"].append(
-            describe(mark) | {"caption": shortened(caption), "range": f"{mark.item.box.range_m:.1f}"}
+            describe(mark)
+            | {
+                "label": f"{mark.name}: {mark.noun}",
+                "id": "",
+                "caption": shortened(caption),
+                "range": f"{mark.item.box.range_m:.1f}",
+            }
         )
     pictures = [_camera_picture(frame, marks), _ground_picture(frame, marks)] if marks else []
     return record | {"pictures": [embedded(picture) for picture in pictures if picture is not None]}

@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.pose import wrap_angle
-from cap3d_core.render.canvas import Rect, blank, fill, resized, shade, size_of, stroke
+from cap3d_core.render.canvas import Rect, blank, bounds_of, fill, resized, shade, size_of, stroke
 from cap3d_core.render.marks import marks_of
 from cap3d_core.render.palette import BACKGROUND, MUTED, PANEL, TEXT
 from cap3d_core.render.sightings import Sighting, sightings_of
@@ -21,9 +20,8 @@ from cap3d_core.sensors.frame import Frame, View
 
 _GAP = 4
 _TAG_SIZE = 13
-#: A box narrower than this gets a number without its class, and if it is faint, no tag at all.
-_NAMED_PX = 36
-_FAINT_OPACITY = 0.55
+#: A smaller box has no tag unless it is featured, and a narrower one has no class in its tag.
+_TAGGED_PX, _NAMED_PX = 32, 36
 _MAX_NAME = 32
 
 
@@ -61,15 +59,11 @@ def _rows(cameras: Iterable[_Camera]) -> list[list[_Camera]]:
 def draw_boxes(canvas: Array, sightings: Sequence[Sighting], window: Array) -> Array:
     """Draw on a canvas that shows `window` (left, top, right, bottom) of the image; gives the (2,) scale used."""
     corner, scale = window[:2], size_of(canvas) / (window[2:] - window[:2])
-    if faint := [sighting for sighting in sightings if sighting.mark.faint]:
-        lined = canvas.copy()
-        for sighting in faint:
-            stroke(lined, (sighting.edges - corner) * scale, sighting.mark.colour)
-        cv2.addWeighted(lined, _FAINT_OPACITY, canvas, 1 - _FAINT_OPACITY, 0, dst=canvas)
-    for sighting in reversed(sightings):
-        if not sighting.mark.faint:
-            shade(canvas, (sighting.outline - corner) * scale, sighting.mark.colour, 0.14)
-            stroke(canvas, (sighting.edges - corner) * scale, sighting.mark.colour, 1 + sighting.mark.featured)
+    for sighting in sorted(sightings, key=lambda each: (each.mark.emphasis, -each.mark.item.box.range_m)):
+        mark = sighting.mark
+        if not mark.faint:
+            shade(canvas, (sighting.outline - corner) * scale, mark.colour, 0.14)
+        stroke(canvas, (sighting.edges - corner) * scale, mark.colour, bold=mark.featured)
     return scale
 
 
@@ -85,14 +79,18 @@ def _draw_tile(tile: Array, name: str, view: View | None, sightings: Sequence[Si
         _draw_notice(tile, "No image")
     else:
         tile[:] = resized(view.image, size_of(tile))
-        scale = np.tile(draw_boxes(tile, sightings, np.array([0, 0, view.lens.width, view.lens.height])), 2)
-        tags = [(sighting.mark, sighting.bounds * scale) for sighting in sightings]
+        scale = draw_boxes(tile, sightings, np.array([0, 0, view.lens.width, view.lens.height]))
+        tags = [(each.mark, bounds_of(each.outline * scale)) for each in sightings if len(each.outline)]
     labeller = Labeller(tile)
     labeller.place(chip(name[-_MAX_NAME:], 11, TEXT, BACKGROUND, 0.6), [(5, 5)])
+    for mark, bounds in tags:
+        if mark.featured:
+            labeller.keep_clear(bounds)
     for mark, bounds in sorted(tags, key=lambda tag: -tag[0].emphasis):
-        wide = bool(bounds[2] - bounds[0] >= _NAMED_PX)
-        if wide or not mark.faint:
-            labeller.place_beside(mark.tag(_TAG_SIZE, with_class=wide and not mark.faint), bounds, mark.featured)
+        width, height = (bounds[2:] - bounds[:2]).tolist()
+        if mark.featured or max(width, height) >= _TAGGED_PX:
+            with_class = width >= _NAMED_PX and not mark.faint
+            labeller.place_beside(mark.tag(_TAG_SIZE, with_class), bounds, insist=mark.featured)
 
 
 class Mosaic:

@@ -22,7 +22,7 @@ from cap3d_core.render.top_view import TopView, draw_ground, footprint
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 
-MAX_FRAMES, MAX_OBJECTS, MAX_MISSES = 120, 2000, 24
+MAX_FRAMES, MAX_OBJECTS, MAX_MISSES = 120, 2000, 30
 _CAMERA_ROOM, _GROUND_SIZE = (1280, 660), (560, 660)
 
 
@@ -130,7 +130,7 @@ def write_eval_report(
         for group, rows in metrics.items()
     ]
     with ReportWriter(path, title) as report:
-        report.sections = {"metrics": tables, "misses": worst, "missCount": len(misses)}
+        report.sections = {"metrics": tables, "misses": worst}
         for index, (sensed, scene) in enumerate(scenes):
             frame = sensed or _bare_frame(scene.stamp_ns, scene.frame_id)
             report.write(frame, scene)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,6 +17,8 @@ from cap3d_core.sensors.frame import Frame, View
 _EDGES = np.array(EDGES)
 #: The space around an object in its close-up, as a multiple of its size.
 _CLOSE_UP_MARGIN = 1.1
+#: Enlarging an image further shows only blur.
+_MAX_ZOOM = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,7 @@ class Sighting:
     #: How good a picture of the object this is: its area, less for being cut off or behind a nearer box.
     quality: float
 
-    @property
+    @cached_property
     def outline(self) -> Array:
         """(P, 2) the polygon around the edges, within the image. It is empty if the box only passes a corner."""
         hull = cv2.convexHull(self.edges.reshape(-1, 2).astype(np.float32))
@@ -82,8 +85,8 @@ def best_sightings(sightings: Iterable[Sighting]) -> dict[Mark, Sighting]:
 def window_around(view: View, bounds: Array, size: tuple[int, int], margin: float = _CLOSE_UP_MARGIN) -> Array:
     """(left, top, right, bottom) of the part of the image, in the shape of `size`, that best shows `bounds`."""
     image, shape = np.array([view.lens.width, view.lens.height]), np.array(size)
-    zoom = min(margin * ((bounds[2:] - bounds[:2]) / shape).max(), (image / shape).min())
-    extent = np.maximum(zoom * shape, 1).astype(int)
+    shrink = max(margin * ((bounds[2:] - bounds[:2]) / shape).max(), 1 / _MAX_ZOOM)
+    extent = np.maximum(min(shrink, *(image / shape)) * shape, 1).astype(int)
     low = np.clip((bounds[:2] + bounds[2:] - extent) / 2, 0, image - extent).astype(int)
     return np.concatenate([low, low + extent])
 
@@ -95,4 +98,11 @@ def cut_out(view: View, window: Array, size: tuple[int, int]) -> Array | None:
 
 
 def close_up(sighting: Sighting, size: tuple[int, int]) -> Array | None:
-    return cut_out(sighting.view, window_around(sighting.view, sighting.bounds, size), size)
+    """The object, with whatever is beside it dimmed to show which of several is meant."""
+    window = window_around(sighting.view, sighting.bounds, size)
+    if (picture := cut_out(sighting.view, window, size)) is None:
+        return None
+    left, right = np.interp(sighting.bounds[::2], window[::2], (0, size[0]))
+    fade = size[0] / 5
+    gain = np.interp(np.arange(size[0]), (left - fade, left, right, right + fade), (0.45, 1, 1, 0.45))
+    return (picture * gain.astype(np.float32)[:, None]).astype(np.uint8)

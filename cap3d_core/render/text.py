@@ -1,5 +1,6 @@
 """Text in the font that Pillow ships. Words and lines are cached: a video repeats nearly all of them."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
@@ -14,6 +15,8 @@ from cap3d_core.render.palette import Colour
 _OVERSAMPLE = 4
 #: No panel is wider than this many characters, so the rest of a text is not drawn.
 _MAX_CHARACTERS = 400
+#: A distance is one word, so that no line starts with its unit.
+_WORD = re.compile(r"\d+ m\b\S*|\S+")
 
 
 def line_height(size: int) -> int:
@@ -40,7 +43,7 @@ def _word(word: str, size: int, bold: bool) -> Array:
 
 
 def _words(text: str) -> list[str]:
-    return "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_CHARACTERS]).split()
+    return _WORD.findall("".join(letter if letter.isprintable() else " " for letter in text[:_MAX_CHARACTERS]))
 
 
 def _line(text: str, size: int, bold: bool) -> Array:
@@ -110,11 +113,14 @@ class Labeller:
         return None
 
     def place_beside(self, label: Sprite, bounds: Array, insist: bool = False) -> Rect | None:
-        """Place `label` against (left, top, right, bottom): above it if there is room, or else below or beside it."""
+        """Place `label` against (left, top, right, bottom): above it if there is room, or else below or beside it.
+
+        A label that insists may also go a little further off, or over what is kept clear.
+        """
         (left, top, right, bottom), (width, height) = bounds.tolist(), label.size
         above, level, below = top - height - 2, (top + bottom - height) / 2, bottom + 3
         before, middle, after = left - width - 2, (left + right - width) / 2, right + 3
         spots = [(middle, above), (middle, below), (after, level), (before, level)]
         if insist:
-            spots += [(x, y) for y in (above, below) for x in (after, before)]
+            spots += [(x, y) for y in (above, below, above - height, below + height) for x in (middle, after, before)]
         return self.place(label, spots, insist)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cap3d_core.arrays import Array
-from cap3d_core.render.canvas import blank, circle, shade, stroke
+from cap3d_core.render.canvas import blank, bounds_of, circle, shade, stroke
 from cap3d_core.render.extent import Extent, SteadyExtent, fit_extent
 from cap3d_core.render.marks import Mark, marks_of
 from cap3d_core.render.palette import MUTED, PANEL, RULE, TEXT
@@ -19,10 +19,10 @@ from cap3d_core.sensors.frame import Frame
 _MAX_POINTS = 150_000
 #: A point's height is taken above the lowest point in its square of this many pixels, so slopes stay dark.
 _CELL_PX = 8
-_RAMP = np.linspace((52, 68, 98), (168, 190, 222), 32).astype(np.uint8)
+_RAMP = np.linspace((62, 82, 118), (168, 190, 222), 32).astype(np.uint8)
 _RAMP_M = 1.5
-#: Closer in than this, as in a room, points are drawn larger.
-_CLOSE_PX_PER_M = 40
+#: Closer in than this, points are drawn larger.
+_CLOSE_PX_PER_M = 12
 #: An arrow ends where its object will be this much later. Slower objects have none.
 _ARROW_S, _MIN_SPEED = 1.0, 0.5
 _MIN_BOX_PX = 5
@@ -54,7 +54,7 @@ def _draw_cloud(canvas: Array, frame: Frame, extent: Extent) -> None:
 
 def _rings_m(extent: Extent) -> Array:
     """The radii of the rings that cross the view, a round step apart."""
-    least_m = min(extent.size) / 7 / extent.px_per_m
+    least_m = min(extent.size) / 8 / extent.px_per_m
     step_m = min(step for digit in (1, 2, 5, 10) if (step := digit * 10 ** math.floor(math.log10(least_m))) >= least_m)
     middle_m, reach_m = math.hypot(*extent.middle), math.hypot(*extent.size) / 2 / extent.px_per_m
     return step_m * np.arange(max((middle_m - reach_m) // step_m, 0) + 1, (middle_m + reach_m) / step_m)
@@ -94,10 +94,10 @@ def draw_ground(frame: Frame, marks: Sequence[Mark], extent: Extent) -> Array:
     tags, last = [], np.array(extent.size) - 4
     for mark in sorted(marks, key=lambda mark: -mark.emphasis):
         corners = footprint(mark, extent)
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        if (high > 0).all() and (low < extent.size).all():
+        bounds = bounds_of(corners)
+        if (bounds[2:] > 0).all() and (bounds[:2] < extent.size).all():
             _draw_box(canvas, mark, corners, extent)
-            tags.append((mark, np.concatenate([low, high])))
+            tags.append((mark, bounds))
         else:
             # An object out of view is a dot on the nearest edge.
             circle(canvas, dot := np.clip(corners.mean(axis=0), 3, last), 2, mark.colour, filled=True)

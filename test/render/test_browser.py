@@ -99,12 +99,12 @@ def test_the_timeline_scrubs_and_plays(browser, tmp_path):
 
 def test_search_finds_an_object_and_a_click_shows_it(browser, tmp_path):
     open_report(browser, tmp_path / "r.html", drive())
-    for words, tags in (("2", ["2 truck"]), ("bus", []), ("(", None), ("WHITE tru", ["2 truck", "1 car"])):
+    for words, tags in (("2", ["truck 2"]), ("bus", []), ("(", None), ("WHITE tru", ["truck 2", "car 1"])):
         browser.one("#search").clear()
         browser.one("#search").send_keys(words)
         assert browser.texts("#objects .tag") == tags if tags is not None else len(browser.all(".object")) == 3
     browser.all(".object")[0].click()
-    assert browser.texts("#frame-number, #selection") == ["Frame 5 of 6", "2 truckA white truck is 10 m away."]
+    assert browser.texts("#frame-number, #selection") == ["Frame 5 of 6", "truck 2A white truck is 10 m away."]
     assert len(browser.all("#cameras polygon.selected")) == len(browser.all("#ground polygon.selected")) == 1
 
     # The truck is on the left of the front camera, which is the left one of the two.
@@ -112,7 +112,7 @@ def test_search_finds_an_object_and_a_click_shows_it(browser, tmp_path):
     assert (box["x"] - mosaic["x"]) / mosaic["width"] == pytest.approx((80 - 120 * 3 / 8) / 320, abs=0.01)
 
     browser.one("#cameras polygon:not(.selected)").click()
-    assert browser.texts(".object.selected .tag") == ["1 car"]
+    assert browser.texts(".object.selected .tag") == ["car 1"]
 
 
 def test_a_thinned_report_says_so_and_lists_what_falls_between_frames(browser, tmp_path, monkeypatch):

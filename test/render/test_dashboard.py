@@ -60,9 +60,10 @@ def test_odd_objects_do_not_stop_the_rest_being_drawn(cameras):
         thing(1, 0, 0, size=(9, 9, 9), caption="word " * 5000),
         thing(2, 3, label="", size=(0, 0, 0), velocity=(math.nan, 1)),
         thing(3, math.nan),
-        thing(4, 1e12, velocity=(1e30, 0)),
+        thing(5, 1e300),
+        thing(4, 1e7, velocity=(1e30, 0)),
         thing(10**30, 8, label="x" * 5000, caption="y" * 5000, velocity=(math.inf, 0)),
-        thing(6, 9, size=(1e9, 1, 1), caption="\0\n\udcff"),
+        thing(6, 9, size=(1e7, 1, 1), caption="\0\n\udcff"),
     ]
     picture = draw_dashboard(*moment(0, odd, [camera(str(i), 60 * i) for i in range(cameras)]), title="t" * 5000)
     assert all(len(where(picture, colour)) > 200 for colour in ACCENTS[:5])

@@ -30,7 +30,7 @@ function image(className, src, alt) {
 }
 
 function tag(object) {
-  const made = element("span", "tag", `${object.id} ${object.label}`);
+  const made = element("span", "tag", `${object.label} ${object.id}`.trim());
   made.style.background = object.colour;
   return made;
 }
@@ -220,7 +220,7 @@ if (report.metrics) {
   byId("evaluation").hidden = false;
   byId("metrics").append(...report.metrics.map(makeTable));
   byId("misses").append(...report.misses.map(makeMiss));
-  byId("miss-count").textContent = report.missCount ? `${report.misses.length} of ${report.missCount}` : "none";
+  if (!report.misses.length) byId("misses").append("None.");
 }
 if (frames.length) {
   byId("thinned").hidden = report.stride === 1;
@@ -228,7 +228,7 @@ if (frames.length) {
     `To keep this page small it shows 1 frame in ${report.stride}: ${frames.length} of ${report.frameCount}. ` +
     "The list of objects draws on every frame.";
   byId("scrubber").max = frames.length - 1;
-  byId("scrubber").disabled = byId("play").disabled = frames.length === 1;
+  byId("track").hidden = byId("play").hidden = frames.length === 1;
   byId("scrubber").oninput = (event) => goTo(event.target.valueAsNumber);
   byId("play").onclick = playOrPause;
   byId("search").oninput = search;
