@@ -1,0 +1,48 @@
+"""`cap3d simulate`."""
+
+import logging
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+log = logging.getLogger(__name__)
+
+
+class World(str, Enum):
+    street = "street"
+    room = "room"
+
+
+def simulate(
+    world: Annotated[World, typer.Argument(help="What to simulate.")],
+    out: Annotated[Path, typer.Option(help="The new bag folder; with --scenes, the dataset folder.")],
+    seed: Annotated[int, typer.Option(help="Different seeds share no scene.")] = 0,
+    frames: Annotated[
+        int | None, typer.Option(help="In each scene.", show_default="a bag: 40; a training street: 8, or room: 1")
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(help="Frames a second.", show_default="5; 2 in training streets")
+    ] = None,
+    scenes: Annotated[
+        int | None, typer.Option(help="Write a training set of this many scenes, or finish one, instead of a bag.")
+    ] = None,
+    image_width: Annotated[
+        int | None,
+        typer.Option(help="Pixels; 0 for no images.", show_default="1000; 400 in training streets; 640 in rooms"),
+    ] = None,
+) -> None:
+    """Simulate a labelled recording: a bag and OUT.truth.jsonl, or a training set."""
+    from cap3d_core.cli.progress import with_progress
+    from cap3d_core.data.simulator.jobs import Job, truth_path, write_bag, write_training_set
+
+    job = Job.with_defaults(world.value, seed, scenes, frames, rate, image_width)
+    for _ in with_progress(
+        (write_bag if scenes is None else write_training_set)(job, out), "Simulating", job.total_frames
+    ):
+        pass
+    if scenes is None:
+        log.info("wrote a simulated %s to %s, and its labels to %s", world.value, out, truth_path(out))
+    else:
+        log.info("%s holds %d simulated %ss of seed %d", out, scenes, world.value, seed)

@@ -1,0 +1,104 @@
+"""Simulations written to disk: one scene as a bag, or many as a training set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from cap3d_core.data.bag_writer import BagWriter
+from cap3d_core.data.datasets.folder import DatasetWriter
+from cap3d_core.data.results import ResultsWriter
+from cap3d_core.data.simulator.street import BAG_WIDTH, TRAINING_WIDTH, simulate_street
+from cap3d_core.data.simulator.truth import LONGEST_SCENE_S
+from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.scene import Scene
+from cap3d_core.sensors.frame import Frame
+
+#: Frames, rate and image width, by the world and by whether it is for training.
+_DEFAULTS = {("street", False): (40, 5.0, BAG_WIDTH), ("street", True): (8, 2.0, TRAINING_WIDTH)}
+#: With more, the last scene's stamps would not fit a ROS message.
+_MOST_SCENES = 100_000
+
+
+@dataclass(frozen=True)
+class Job:
+    world: str
+    seed: int
+    #: None for a bag.
+    scenes: int | None
+    frames: int
+    rate_hz: float
+    image_width: int
+
+    @classmethod
+    def with_defaults(
+        cls,
+        world: str,
+        seed: int,
+        scenes: int | None,
+        frames: int | None,
+        rate_hz: float | None,
+        image_width: int | None,
+    ) -> Job:
+        usual_frames, usual_rate_hz, usual_width = _DEFAULTS[world, scenes is not None]
+        return cls(
+            world,
+            seed,
+            scenes,
+            usual_frames if frames is None else frames,
+            usual_rate_hz if rate_hz is None else rate_hz,
+            usual_width if image_width is None else image_width,
+        )
+
+    def __post_init__(self) -> None:
+        if self.scenes is not None and not 1 <= self.scenes <= _MOST_SCENES:
+            raise SettingsError(f"--scenes cannot be {self.scenes}: give 1 to {_MOST_SCENES}")
+        if not 0.1 <= self.rate_hz <= 100:
+            raise SettingsError(f"--rate cannot be {self.rate_hz:g}: give 0.1 to 100")
+        if not 1 <= self.frames <= (most := int(LONGEST_SCENE_S * self.rate_hz)):
+            raise SettingsError(f"--frames cannot be {self.frames}: give 1 to {most}, which is an hour at this rate")
+        if self.image_width and not 64 <= self.image_width <= 4096:
+            raise SettingsError(f"--image-width cannot be {self.image_width}: give 64 to 4096, or 0 for no images")
+
+    @property
+    def total_frames(self) -> int:
+        return self.frames * (self.scenes or 1)
+
+    def run(self, scene: int = 0) -> Iterator[tuple[Frame, Scene]]:
+        return simulate_street(self.seed, self.frames, self.rate_hz, scene=scene, image_width=self.image_width)
+
+
+def truth_path(bag: Path) -> Path:
+    return Path(f"{bag}.truth.jsonl")
+
+
+def write_bag(job: Job, path: Path) -> Iterator[None]:
+    """Yields once for each frame."""
+    bag = BagWriter(path)
+    if truth_path(path).exists():
+        raise InputError(f"{truth_path(path)} exists already, and would be replaced: remove it or choose another --out")
+    recording = job.run()
+    first = next(recording)  # Whatever is missing shows now, before there is a folder to leave behind.
+    truth = ResultsWriter(truth_path(path))
+    with bag:
+        for frame, scene in chain([first], recording):
+            bag.write_frame(frame)
+            truth.write(scene)
+            yield
+
+
+def write_training_set(job: Job, path: Path) -> Iterator[None]:
+    """Yields once for each frame. Scenes that the folder holds already are kept as they are."""
+    with DatasetWriter(path, "simulated") as dataset:
+        finished = dataset.finished()
+        for scene in range(job.scenes or 0):
+            name = f"{job.world}_{job.seed}_{scene:05d}"
+            if name in finished:
+                yield from [None] * job.frames
+                continue
+            for frame, truth in job.run(scene):
+                dataset.write(name, frame, truth)
+                yield
+            dataset.finish(name)

@@ -1,0 +1,1 @@
+"""From placed models to LiDAR returns and pictures."""

@@ -1,0 +1,1 @@
+"""A town: its plan, what stands in it, and its traffic."""
