@@ -31,8 +31,17 @@ _STORAGES: dict[bytes, Callable[[Path], Storage]] = {
     b"SQLite": SqliteStorage,
 }
 #: What the libraries raise on a damaged file. lz4's is RuntimeError.
-_DAMAGE = (McapError, ReaderError, sqlite3.Error, zstandard.ZstdError, struct.error)
-_DAMAGE_TOO = (RuntimeError, ValueError, KeyError, OverflowError, EOFError)
+_DAMAGE = (
+    McapError,
+    ReaderError,
+    sqlite3.Error,
+    zstandard.ZstdError,
+    struct.error,
+    RuntimeError,
+    ValueError,
+    KeyError,
+    OverflowError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -160,7 +169,7 @@ def _ros2_type(name: str) -> str:
 def _reading(file: Path) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE + _DAMAGE_TOO as error:
+    except _DAMAGE as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(
             f"{file} is damaged ({cause}): copy it again, or repair it with its recorder's tools"

@@ -40,7 +40,7 @@ class BagFrames:
         self._preview_calibration(rig, selected)
         self._preview_mounts(rig, selected)
         self._check_frames(rig)
-        count, received_ns = 0, 0
+        count = 0
         for topic, received_ns, message in self.bag.messages(selected):
             for frame in rig.add(topic, message, received_ns):
                 count += 1

@@ -12,6 +12,7 @@ from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
+from mcap.summary import Summary
 
 from cap3d_core.data.bag_storage import Channel, Record, warn_cut_short
 
@@ -19,6 +20,17 @@ MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<HIQQ")
 _CHUNK = struct.Struct("<QQQII")
+
+
+class _Reader(SeekingReader):
+    """Spares each pass over a file the parsing of its index, which takes seconds for a long recording."""
+
+    def __init__(self, file: BinaryIO, summary: Summary) -> None:
+        super().__init__(file)
+        self._known_summary = summary
+
+    def get_summary(self) -> Summary:
+        return self._known_summary
 
 
 class McapStorage:
@@ -31,9 +43,9 @@ class McapStorage:
             finished = file.read() == MAGIC
             file.seek(0)
             summary = SeekingReader(file).get_summary() if finished else None
-        self._indexed = False
+        self._summary: Summary | None = None
         if summary and summary.statistics and summary.chunk_indexes and summary.channels:
-            self._indexed = True
+            self._summary = summary
             for key, channel in summary.channels.items():
                 self._add_channel(channel, summary.schemas)
                 self.channels[channel.topic].count += summary.statistics.channel_message_counts.get(key, 0)
@@ -44,11 +56,11 @@ class McapStorage:
             self.channels[topic].count += 1
 
     def read(self, topics: Collection[str]) -> Iterator[Record]:
-        if not self._indexed:
+        if self._summary is None:
             yield from (record for record in self._scan() if record[0] in topics)
             return
         with self._path.open("rb") as file:
-            for _, channel, message in SeekingReader(file).iter_messages(topics):
+            for _, channel, message in _Reader(file, self._summary).iter_messages(topics):
                 yield channel.topic, message.log_time, message.data
 
     def _add_channel(self, channel: records.Channel, schemas: dict[int, records.Schema]) -> None:

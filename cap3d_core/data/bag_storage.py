@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import struct
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -48,8 +49,7 @@ class SqliteStorage:
                 definitions = dict(database.execute(query, ["ros2msg"]))
                 for channel in self.channels.values():
                     channel.definition = definitions.get(channel.msgtype, "")
-            pages, page_size = (database.execute(f"PRAGMA page_{name}").fetchone()[0] for name in ("count", "size"))
-            self._whole = self._has_log() or pages * page_size <= path.stat().st_size
+            self._whole = self._has_log() or _stated_size(path) <= path.stat().st_size
             if not self._whole or self._has_log():
                 warn_cut_short(path)
             if self._whole:
@@ -91,3 +91,10 @@ class SqliteStorage:
                 yield self._topics[key], received_ns, data
         except sqlite3.DatabaseError:
             return
+
+
+def _stated_size(path: Path) -> int:
+    """The page size times the page count in an SQLite header, where a size of 1 stands for 65,536."""
+    with path.open("rb") as file:
+        page_size, pages = struct.unpack(">16xH10xI", file.read(32))
+    return pages * (65_536 if page_size == 1 else page_size)

@@ -61,8 +61,7 @@ class BagWriter:
         lidar = "lidar" if base != "lidar" else "lidar_origin"
         mounts = {lidar: Pose(translation=np.asarray(frame.origin, float))}
         if (pose := frame.odom_T_base) is not None:
-            sample = Sample(tuple(pose.quaternion), tuple(pose.translation))
-            self._odometry.add("odom", base, sample, Moment(stamp_ns, stamp_ns))
+            self._odometry.add("odom", base, Sample.from_pose(pose), Moment(stamp_ns, stamp_ns))
             self.write("/tf", stamp_ns, self._make.transforms(stamp_ns, "odom", {base: pose}))
         for view in frame.views:
             if view.image is not None:

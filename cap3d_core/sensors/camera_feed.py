@@ -11,15 +11,14 @@ from cap3d_core.errors import InputError
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors.calibration import Calibration, read_calibration
 from cap3d_core.sensors.ego import Ego
-from cap3d_core.sensors.feed import MAX_AGE_NS, Feed, Warnings
+from cap3d_core.sensors.feed import Feed, Warnings
 from cap3d_core.sensors.frame import View
 from cap3d_core.sensors.images import decode_image, image_size, is_depth
-from cap3d_core.sensors.timeline import MS, SECOND, Moment
+from cap3d_core.sensors.timeline import Moment
 from cap3d_core.sensors.topics import camera_name, is_rectified
 from cap3d_core.sensors.transforms import frame_name
 
 _AIM_SAMPLE = 2000
-_MAX_MISSES = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,6 @@ class CameraFeed(Feed[_Shot]):
         self.is_depth = False
         self._calibration_fault = ""
         self._aim_checked = False
-        self._misses = 0
 
     def add_info(self, info: Any) -> None:
         try:
@@ -62,10 +60,7 @@ class CameraFeed(Feed[_Shot]):
     def view(self, cloud: Moment, ego: Ego, points: Array) -> View | None:
         """The camera's part in a cloud's frame, or None, with the reason in `problem`."""
         match = self.take(cloud)
-        self._misses = 0 if match else self._misses + 1
         if match is None:
-            if self._misses >= _MAX_MISSES and self.pulse.age_s(cloud.received_ns) < MAX_AGE_NS / SECOND:
-                self.report("late", f"no image is within {MAX_AGE_NS // MS} ms before a cloud: check its stamps")
             return None
         moment, shot = match
         if self.calibration is None:

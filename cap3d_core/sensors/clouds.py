@@ -83,6 +83,12 @@ def make_cloud(fields: Mapping[str, Array], stamp_ns: int = 0) -> Cloud:
     )
 
 
+def describe_fields(fields: Mapping[str, Array]) -> str:
+    """Such as `131,072 points, intensity, times`."""
+    extras = {"intensity": _INTENSITY_FIELDS, "colours": ("rgb", "rgba", "red", "r"), "times": _TIME_FIELDS}
+    return ", ".join([f"{fields['x'].size:,} points", *(extra for extra in extras if fields.keys() & extras[extra])])
+
+
 def _check_coordinates(fields: Mapping[str, Array]) -> None:
     if not all(axis in fields for axis in "xyz"):
         raise InputError(f"the cloud's fields are {', '.join(fields) or 'missing'}: it needs x, y and z")
@@ -90,7 +96,8 @@ def _check_coordinates(fields: Mapping[str, Array]) -> None:
 
 def _unit_intensity(values: Array) -> Array:
     """Drivers give 0 to 1, 0 to 255, or photon counts with no upper bound, which are scaled by their bright end."""
-    intensity = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        intensity = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     peak = intensity.max()
     if peak > 255:
         intensity /= max(255.0, float(np.percentile(intensity[:: len(intensity) // 2000 + 1], 99)))

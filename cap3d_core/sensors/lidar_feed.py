@@ -8,7 +8,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.errors import InputError
-from cap3d_core.sensors.clouds import Cloud, make_cloud, point_fields
+from cap3d_core.sensors.clouds import Cloud, describe_fields, make_cloud, point_fields
 from cap3d_core.sensors.ego import Ego
 from cap3d_core.sensors.feed import Feed
 from cap3d_core.sensors.timeline import SECOND, Moment, stamp_of
@@ -18,15 +18,18 @@ from cap3d_core.sensors.transforms import frame_name
 class LidarFeed(Feed[Any]):
     #: Sweeps sent since the last one of a LiDAR that ranks before this one.
     sweeps_alone = 0
+    #: The size and fields of the latest sweep, in words.
+    summary = "not used"
 
     def accept(self, message: Any, moment: Moment) -> bool:
         """Whether the message is sound. It is decoded only when a frame needs it."""
         self.pulse.beat(moment.received_ns)
         try:
-            point_fields(message)
+            fields = point_fields(message)
         except InputError as error:
             self.refuse(moment.received_ns, str(error))
             return False
+        self.summary = describe_fields(fields)
         # Some drivers leave the header of an empty cloud blank.
         self.frame = frame_name(message.header.frame_id) or self.frame or "lidar"
         return True

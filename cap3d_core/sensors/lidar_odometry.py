@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.pose import Pose
@@ -14,7 +15,9 @@ from cap3d_core.sensors.transforms import Sample, TransformBuffer
 #: Sweeps further apart than this may be of different places.
 MAX_GAP_NS = SECOND
 _MIN_POINTS = 200
-_MAX_POINTS = 16_000
+_MAX_POINTS = 8000
+#: Of the points that stand above the ground, at least this share is seen again in the next sweep of the same place.
+_MIN_OVERLAP = 0.6
 
 
 @cache
@@ -27,26 +30,30 @@ class LidarOdometry:
         #: Holds the pose of the base, which has the empty name, in `odom`: the base at the start of the run of sweeps.
         self.poses = TransformBuffer()
         self._icp: Any = None
-        self._previous: tuple[Array, Pose, Moment] | None = None
+        self._previous: tuple[Array, Moment] | None = None
 
     def register(self, points: Array, base_T_sensor: Pose, moment: Moment) -> bool:
         """Whether a sweep of (N, 3) points in the sensor's frame got a pose. The first of a run is only kept."""
         if len(points) < _MIN_POINTS:
             return False
-        previous, self._previous = self._previous, (points, base_T_sensor, moment)
-        if previous is None or not 0 < moment.stamp_ns - previous[2].stamp_ns <= MAX_GAP_NS:
+        points = base_T_sensor.apply(_thin(points)).astype(np.float64)
+        previous, self._previous = self._previous, (points, moment)
+        if previous is None or not 0 < moment.stamp_ns - previous[1].stamp_ns <= MAX_GAP_NS:
             self._icp = None
             return False
         if self._icp is None:
             self._icp, self.poses = _make_icp(points), TransformBuffer()
             self._step(*previous)
-        self._step(points, base_T_sensor, moment)
-        return True
+        self._step(points, moment)
+        # ICP gives an answer even for two different places.
+        moved = Pose.from_matrix(self._icp.last_delta).apply(points)
+        if _overlap(moved, previous[0], self._icp.config.mapping.voxel_size) < _MIN_OVERLAP:
+            self._icp = None
+        return self._icp is not None
 
-    def _step(self, points: Array, base_T_sensor: Pose, moment: Moment) -> None:
-        self._icp.register_frame(base_T_sensor.apply(_thin(points)).astype(np.float64), np.empty(0))
-        pose = Pose.from_matrix(self._icp.last_pose)
-        self.poses.add("odom", "", Sample(tuple(pose.quaternion), tuple(pose.translation)), moment)
+    def _step(self, points: Array, moment: Moment) -> None:
+        self._icp.register_frame(points, np.empty(0))
+        self.poses.add("odom", "", Sample.from_pose(Pose.from_matrix(self._icp.last_pose)), moment)
 
 
 def _thin(points: Array) -> Array:
@@ -56,12 +63,24 @@ def _thin(points: Array) -> Array:
     return points[np.random.default_rng(0).integers(len(points), size=_MAX_POINTS)]
 
 
+def _overlap(points: Array, others: Array, within_m: float) -> float:
+    """The share of `points` near one of `others`. Any two grounds match, so bare ground gives zero."""
+    raised = points[points[:, 2] > np.percentile(points[:, 2], 10) + within_m]
+    if not len(raised):
+        return 0.0
+    # Further out, the thinned sweeps are too sparse to meet.
+    ranges_m = np.linalg.norm(raised, axis=1)
+    raised = raised[ranges_m <= np.percentile(ranges_m, 70)]
+    tree = KDTree(others, balanced_tree=False, compact_nodes=False)
+    return float(np.isfinite(tree.query(raised[:: len(raised) // 300 + 1], distance_upper_bound=within_m)[0]).mean())
+
+
 def _make_icp(points: Array) -> Any:
     """Scaled to the scene, as KISS-ICP's defaults are to a street that is seen for 100 m."""
     from kiss_icp.config import KISSConfig
     from kiss_icp.kiss_icp import KissICP
 
-    reach_m = float(np.clip(2 * np.percentile(np.linalg.norm(_thin(points), axis=1), 95), 5, 100))
+    reach_m = float(np.clip(2 * np.percentile(np.linalg.norm(points, axis=1), 95), 5, 100))
     config = KISSConfig(
         # The nearest returns are of the vehicle itself, and would hold the estimate back.
         data={"max_range": reach_m, "min_range": reach_m / 25, "deskew": False},

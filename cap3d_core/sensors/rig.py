@@ -39,9 +39,9 @@ class _Waiting:
 class Rig:
     """Takes rclpy's and rosbags' messages alike. Use it from one thread; its frames may go to any."""
 
-    def __init__(self, settings: SensorSettings) -> None:
-        self.warnings = Warnings()
-        self.ego = Ego(settings, self.warnings)
+    def __init__(self, settings: SensorSettings, warnings: Warnings | None = None) -> None:
+        self._warnings = warnings or Warnings()
+        self.ego = Ego(settings, self._warnings)
         #: By topic, the leader first.
         self.lidars: dict[str, LidarFeed] = {}
         self.cameras: dict[str, CameraFeed] = {}
@@ -57,12 +57,12 @@ class Rig:
         clouds = [names.absolute(topic) for topic in self._settings.clouds] or names.find_clouds(known)
         cameras = [names.absolute(topic) for topic in self._settings.cameras]
         for topic in clouds:
-            self.lidars.setdefault(topic, LidarFeed(topic, self.warnings))
+            self.lidars.setdefault(topic, LidarFeed(topic, self._warnings))
         self.lidars = {topic: self.lidars[topic] for topic in (*clouds, *self.lidars)}
         wanted = [topic for topic in clouds if known.get(topic) == names.CLOUD]
         images = names.of_type(known, names.IMAGE, names.COMPRESSED_IMAGE)
         found = cameras or names.find_cameras(known, [*self._selected])
-        self.cameras = {topic: self.cameras.get(topic) or CameraFeed(topic, "", self.warnings) for topic in found}
+        self.cameras = {topic: self.cameras.get(topic) or CameraFeed(topic, "", self._warnings) for topic in found}
         for topic, camera in self.cameras.items():
             camera.info_topic = names.info_topic(topic, known)
             if topic in images and known.get(camera.info_topic) == names.CAMERA_INFO:
@@ -76,14 +76,17 @@ class Rig:
         """Take a message of a selected topic. Returns the frames that are now complete."""
         frames, kind = self.poll(received_ns), self._selected.get(topic)
         if kind == names.TRANSFORMS:
-            self.ego.transforms.add_message(message, received_ns, names.is_static(topic))
+            static = names.is_static(topic)
+            self.ego.transforms.add_message(message, received_ns, static)
+            if not static and received_ns and not all(stamp_of(each.header) for each in message.transforms):
+                self._warnings.other_clock(topic)
         elif kind == names.CAMERA_INFO:
             for camera in self._described_by(topic):
                 camera.add_info(message)
         elif kind is not None:
             moment = Moment.of(message.header, received_ns)
             if moment.stamp_ns != stamp_of(message.header):
-                self.warnings.other_clock(topic)
+                self._warnings.other_clock(topic)
             if kind == names.CLOUD:
                 frames += self._add_cloud(self.lidars[topic], message, moment)
             elif kind == names.ODOMETRY:
@@ -170,10 +173,9 @@ class Rig:
     def _patience_ns(self, waiting: _Waiting) -> int:
         """How long the cloud may wait in all for what is still to come; zero if nothing is."""
         cloud = waiting.moment
-        others = [feed for feed in self._feeds() if feed is not waiting.lidar and feed.topic in self._selected]
         if waiting.is_first or self.ego.is_due(cloud):
             return TRANSFORM_WAIT_NS
-        return CAMERA_WAIT_NS if any(feed.is_due(cloud) for feed in others) else 0
+        return CAMERA_WAIT_NS if any(feed.is_due(cloud) for feed in self._feeds() if feed is not waiting.lidar) else 0
 
     def _assemble(self, waiting: _Waiting) -> Frame | None:
         lidar, cloud, ego = waiting.lidar, waiting.moment, self.ego

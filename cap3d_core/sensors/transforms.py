@@ -31,6 +31,10 @@ class Sample:
     def of(cls, rotation: Any, translation: Any) -> "Sample":
         return cls((rotation.x, rotation.y, rotation.z, rotation.w), (translation.x, translation.y, translation.z))
 
+    @classmethod
+    def from_pose(cls, pose: Pose) -> "Sample":
+        return cls(tuple(pose.quaternion), tuple(pose.translation))
+
     @property
     def valid(self) -> bool:
         return 0.5 < math.hypot(*self.xyzw) < 2 and math.isfinite(sum(self.xyz))

@@ -1,0 +1,68 @@
+"""cap3d inspect"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cap3d_core.cli.options import with_settings
+from cap3d_core.settings import Settings
+
+if TYPE_CHECKING:
+    from cap3d_core.data.bag_survey import Survey
+
+
+@with_settings
+def inspect(
+    bag: Annotated[Path, typer.Argument(help="A ROS 2 bag's folder, or an .mcap, .db3 or .bag file.")],
+    out: Annotated[Path, typer.Option(help="Folder for the picture and the parameter file.")] = Path(),
+    frames: Annotated[int, typer.Option(min=1, help="How many clouds to read.")] = 50,
+    *,
+    settings: Settings,
+) -> None:
+    """Show a bag's sensors and what is missing; write a picture of the calibration, and the node's parameters."""
+    import cv2
+
+    from cap3d_core.data.bag_survey import survey_bag
+    from cap3d_core.data.parameter_file import free_path, parameter_text
+    from cap3d_core.render.overlay import draw_overlay
+
+    survey = survey_bag(bag, settings, frames)
+    print(_describe(survey), end="\n\n")
+    name = bag.resolve().name if bag.is_dir() else bag.stem
+    out.mkdir(parents=True, exist_ok=True)
+    if (overlay := draw_overlay(survey.frame)) is not None:
+        picture = out / f"{name}.calibration.png"
+        _replace(picture, cv2.imencode(".png", cv2.cvtColor(overlay, cv2.COLOR_RGB2BGR))[1].tobytes())
+        print(f"Calibration: {picture} (the dots should change colour at the edges of objects)")
+    usual = out / f"{name}.params.yaml"
+    parameters = free_path(usual)
+    chosen = settings.model_dump(mode="json", exclude_defaults=True)
+    _replace(parameters, parameter_text(chosen | survey.parameters).encode())
+    print(f"Parameters:  {parameters}" + (f" ({usual} has been edited, and is kept)" if parameters != usual else ""))
+
+
+def _describe(survey: "Survey") -> str:
+    """Plain columns, so that a narrow terminal never cuts a topic's name short."""
+    rows = [("", "Topic", "Frame", "Data", "Messages", "Rate", "Offset")]
+    for kind, sensors in (("LiDAR", survey.lidars), ("Camera", survey.cameras)):
+        for each in sensors:
+            rate = f"{each.rate_hz:.3g} Hz" if each.rate_hz else "-"
+            offset = "-" if each.offset_ms is None else f"{each.offset_ms:+.0f} ms"
+            rows.append((kind, each.topic, each.frame or "-", each.data, f"{each.messages:,}", rate, offset))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines += ["", f"Clouds read: {survey.frames_read}", f"Base frame:  {survey.frame.frame_id}"]
+    lines += [f"Odometry:    {survey.odometry or 'none, so motion is left out'}", ""]
+    lines += [f"Problem: {problem}" for problem in survey.problems] or ["No problem was found."]
+    return "\n".join(lines)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """An earlier file stays intact if the disk is full."""
+    part = path.with_name(f".{path.name}.part")
+    try:
+        part.write_bytes(content)
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)

@@ -1,0 +1,33 @@
+"""The node's ROS parameter file, written so that a user's edits are never lost."""
+
+import hashlib
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_SEAL = "# Written by cap3d inspect, which replaces this file only while it is unedited: "
+
+
+def parameter_text(values: Mapping[str, Any]) -> str:
+    """For a node of any name and namespace. Empty lists are left out, as ROS cannot tell their type."""
+    parameters = {name: value for name, value in values.items() if value != []}
+    body = yaml.safe_dump({"/**": {"ros__parameters": parameters}}, sort_keys=False)
+    return f"{_seal(body)}\n{body}"
+
+
+def free_path(path: Path) -> Path:
+    """`path`, unless a file that someone wrote or edited is there: then the first such numbered name beside it."""
+    choices = (path.with_suffix(f".{number}{path.suffix}") if number > 1 else path for number in count(1))
+    return next(choice for choice in choices if not choice.exists() or _is_unedited(choice))
+
+
+def _seal(body: str) -> str:
+    return _SEAL + hashlib.sha256(body.encode()).hexdigest()[:12]
+
+
+def _is_unedited(path: Path) -> bool:
+    first, _, body = path.read_text(encoding="utf-8-sig", errors="replace").partition("\n")
+    return first == _seal(body)
