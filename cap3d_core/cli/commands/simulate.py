@@ -20,7 +20,7 @@ def simulate(
     out: Annotated[Path, typer.Option(help="The new bag folder; with --scenes, the dataset folder.")],
     seed: Annotated[int, typer.Option(help="Different seeds share no scene.")] = 0,
     frames: Annotated[
-        int | None, typer.Option(help="In each scene.", show_default="a bag: 40; a training street: 8, or room: 1")
+        int | None, typer.Option(help="In each scene.", show_default="street 40, room 80; with --scenes, 8 and 1")
     ] = None,
     rate: Annotated[
         float | None, typer.Option(help="Frames a second.", show_default="5; 2 in training streets")

@@ -10,6 +10,7 @@ from pathlib import Path
 from cap3d_core.data.bag_writer import BagWriter
 from cap3d_core.data.datasets.folder import DatasetWriter
 from cap3d_core.data.results import ResultsWriter
+from cap3d_core.data.simulator.room import IMAGE_WIDTH, scan_room, tour_flat
 from cap3d_core.data.simulator.street import BAG_WIDTH, TRAINING_WIDTH, simulate_street
 from cap3d_core.data.simulator.truth import LONGEST_SCENE_S
 from cap3d_core.errors import InputError, SettingsError
@@ -17,7 +18,12 @@ from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 
 #: Frames, rate and image width, by the world and by whether it is for training.
-_DEFAULTS = {("street", False): (40, 5.0, BAG_WIDTH), ("street", True): (8, 2.0, TRAINING_WIDTH)}
+_DEFAULTS = {
+    ("street", False): (40, 5.0, BAG_WIDTH),
+    ("street", True): (8, 2.0, TRAINING_WIDTH),
+    ("room", False): (80, 5.0, IMAGE_WIDTH),
+    ("room", True): (1, 5.0, 0),
+}
 #: With more, the last scene's stamps would not fit a ROS message.
 _MOST_SCENES = 100_000
 
@@ -61,13 +67,18 @@ class Job:
             raise SettingsError(f"--frames cannot be {self.frames}: give 1 to {most}, which is an hour at this rate")
         if self.image_width and not 64 <= self.image_width <= 4096:
             raise SettingsError(f"--image-width cannot be {self.image_width}: give 64 to 4096, or 0 for no images")
+        if self.image_width and self.world == "room" and self.scenes is not None:
+            raise SettingsError("a training room is a scan without images: leave out --image-width")
 
     @property
     def total_frames(self) -> int:
         return self.frames * (self.scenes or 1)
 
     def run(self, scene: int = 0) -> Iterator[tuple[Frame, Scene]]:
-        return simulate_street(self.seed, self.frames, self.rate_hz, scene=scene, image_width=self.image_width)
+        if self.world == "room" and self.scenes is not None:
+            return scan_room(self.seed, self.frames, self.rate_hz, scene=scene)
+        simulate = simulate_street if self.world == "street" else tour_flat
+        return simulate(self.seed, self.frames, self.rate_hz, scene=scene, image_width=self.image_width)
 
 
 def truth_path(bag: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -123,7 +123,7 @@ def ball(centre: ArrayLike, radii: tuple[float, float, float], material: int, si
     return stack(slices, material, sides=sides).moved(centre)
 
 
-def tube(points: ArrayLike, radius: ArrayLike, material: ArrayLike, sides: int = 8) -> Mesh:
+def tube(points: Sequence[ArrayLike], radius: ArrayLike, material: ArrayLike, sides: int = 8) -> Mesh:
     """A capped pipe through (N, 3) points, with one radius or (N,) of them."""
     path = np.asarray(points, float)
     ahead = unit(np.gradient(path, axis=0))

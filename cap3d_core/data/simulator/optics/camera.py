@@ -44,7 +44,7 @@ def mount(
 
 
 @lru_cache(maxsize=4)
-def _tiled_pixels(width: int, height: int) -> Array:
+def tiled_pixels(width: int, height: int) -> Array:
     """(N, 2) columns and rows, in tiles of four by four, so that a packet of rays stays together."""
     rows, columns = np.divmod(np.arange(width * height), width)
     return np.column_stack([columns, rows])[np.lexsort((columns // 4, rows // 4))].astype(np.int32)
@@ -103,7 +103,7 @@ def photograph(stage: Stage, light: Light, lens: Pinhole, world_T_camera: Pose, 
         list(pool.map(batch, range(0, len(pixels), _BATCH // len(samples))))
 
     with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        pixels = _tiled_pixels(lens.width, lens.height)
+        pixels = tiled_pixels(lens.width, lens.height)
         expose(pixels, _CENTRE)
         expose(_edges(image, owners, np.append(labelled, False), pixels), _ROTATED_GRID)
     return cv2.GaussianBlur(image, (3, 3), 0.5)  # No lens is perfectly sharp.

@@ -102,7 +102,7 @@ def _trace(function: int, scene: int, origins: Array, directions: Array, reach: 
             ints[_VALID, k], ints[_GEOMETRY, k], ints[_OWNER, k] = -np.int32(floats[_FAR, k] > 0), -1, -1
             wanted |= floats[_FAR, k] > 0
         if wanted:
-            _call(function, address + 64 * _VALID, scene, address, address + 64 * _ARGUMENTS)
+            _call(function, address + 64 * _VALID, scene, address, address + 64 * _ARGUMENTS)  # type: ignore[call-arg]
         for k in range(count):
             distance[np.uintp(first + k)] = floats[_FAR, k]
         if len(owner):
@@ -182,5 +182,5 @@ class Instances(_Scene):
     def _query(self, function: Any, origins: Array, directions: Array, reach_m: Array, detailed: int) -> Hits:
         owner, face = np.empty((2, detailed), np.int32)
         hits = Hits(np.empty(len(directions), np.float32), owner, face, np.empty((detailed, 2), np.float32))
-        _trace(ctypes.cast(function, c_void_p).value, self.handle, origins, directions, reach_m, tuple(hits))
+        _trace(ctypes.cast(function, c_void_p).value or 0, self.handle, origins, directions, reach_m, tuple(hits))
         return hits

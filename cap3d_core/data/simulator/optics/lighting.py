@@ -50,7 +50,7 @@ def daylight(random: Random) -> Light:
 def lamplight(random: Random, lamps: Array) -> Light:
     """Ceiling lamps at (K, 3) positions. Strong soft light stands in for what the walls give back."""
     warmth = random.uniform(-0.03, 0.1)
-    colours = np.outer([0.5, 0.75, 0.55, 0.7, 0.7], (1 + warmth, 1, 1 - warmth)) * random.uniform(0.85, 1.15)
+    colours = np.outer([0.45, 0.62, 0.46, 0.6, 0.6], (1 + warmth, 1, 1 - warmth)) * random.uniform(0.85, 1.15)
     return Light(lamps.astype(np.float32), colours.astype(np.float32))
 
 
@@ -60,8 +60,8 @@ def _towards_lamps(surface: Array, lamps: Array) -> tuple[Array, Array, Array]:
     origins, directions = np.empty((len(surface), 3), np.float32), np.empty((len(surface), 3), np.float32)
     reach = np.empty(len(surface), np.float32)
     for i in range(uintp(len(surface))):
-        lamp, least = uintp(0), float32(1e30)
-        for k in range(uintp(len(lamps))):
+        lamp, least = 0, float32(1e30)
+        for k in range(len(lamps)):
             squared = float32(0)
             for axis in range(3):
                 squared += (lamps[k, axis] - surface[i, POSITION + axis]) ** 2
@@ -77,7 +77,7 @@ def _towards_lamps(surface: Array, lamps: Array) -> tuple[Array, Array, Array]:
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _sky(colours: Array, band: int, up: float) -> float:
+def _sky(colours: Array, band: int, up: Any) -> float:
     if up < 0:
         return colours[_BELOW, band] * float32(0.5)
     return colours[_ZENITH, band] + (colours[_HORIZON, band] - colours[_ZENITH, band]) * (float32(1) - up) ** 4

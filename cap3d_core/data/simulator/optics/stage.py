@@ -6,7 +6,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.data.simulator.models import materials
-from cap3d_core.data.simulator.models.model import Model
+from cap3d_core.data.simulator.models.model import DRAWING_PX, Model
 from cap3d_core.data.simulator.optics import surfaces
 from cap3d_core.data.simulator.optics.embree import Hits, Instances
 
@@ -28,7 +28,7 @@ class Stage:
             materials=materials.TABLE,
             noise=surfaces.NOISE,
             faces=np.concatenate([model.faces for model in distinct]),
-            drawings=np.stack(list(drawings.values())),
+            drawings=np.array(list(drawings.values()), np.uint8).reshape(-1, DRAWING_PX, 3 * DRAWING_PX),
             first_face=np.zeros(count, np.int32),
             page=np.array([pages.get(model, 0) for model in models], np.int32),
             model_T_world=np.zeros((count, 3, 4), np.float32),

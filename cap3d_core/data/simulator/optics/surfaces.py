@@ -68,7 +68,7 @@ def _local(matrices: Array, owner: int, axis: int, x: float, y: float, z: float)
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _outside_m(model_T_world: Array, size_m: Array, owner: int, x: float, y: float, z: float) -> float:
+def _outside_m(model_T_world: Array, size_m: Array, owner: int, x: float, y: float, z: float) -> Any:
     """How far a point is from an instance's footprint, with rounded corners; negative inside."""
     along = (abs(_local(model_T_world, owner, 0, x, y, z)) - float32(0.5)) * size_m[owner, 0] + float32(0.4)
     across = (abs(_local(model_T_world, owner, 1, x, y, z)) - float32(0.5)) * size_m[owner, 1] + float32(0.4)
@@ -103,7 +103,7 @@ def _drawn(drawings: Array, page: int, view: int, x: float, y: float, z: float) 
 
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
-def describe(tables: Any, origins: Array, directions: Array, hits: Any, pixel_rad: float) -> Array:
+def describe(tables: Any, origins: Array, directions: Array, hits: Any, pixel_rad: np.float32) -> Array:
     """(N, 11) in the columns above. A ray that met nothing has a row of zeros, and so the material DRAWN."""
     materials, noise, faces, drawings, first_face, page, model_T_world, size_m, tints, nearest = tables
     distance_m, owners, face_of, weights = hits

@@ -42,13 +42,21 @@ class _Sort(NamedTuple):
 
 
 _CAR, _LORRY, _SMALL = (0.09, 0.05, 0.06), (0.25, 0.08, 0.13), (0.07, 0.1, 0.06)
+_CAR_KINDS = {
+    "saloon": "saloon car",
+    "coupe": "sports car",
+    "hatchback": "compact car",
+    "suv": "SUV-style car",
+    "estate": "",
+    "minivan": "",
+}
 SORTS = {
-    **{style: _Sort("car", partial(cars.car, style), 3, _PAINTS, _CAR) for style in cars.BODIES},
+    **{style: _Sort("car", partial(cars.car, style), 3, _PAINTS, _CAR, kind) for style, kind in _CAR_KINDS.items()},
     "pickup": _Sort("truck", partial(cars.car, "pickup"), 2, _PAINTS, _CAR, "pickup truck"),
-    "van": _Sort("truck", partial(cars.car, "van"), 2, _FLEET, (0.13, 0.05, 0.12)),
+    "van": _Sort("truck", partial(cars.car, "van"), 2, _FLEET, (0.13, 0.05, 0.12), "delivery truck"),
     "box truck": _Sort("truck", partial(heavy.lorry, "box"), 4, _FLEET, _LORRY, "box truck"),
-    "tipper": _Sort("truck", partial(heavy.lorry, "tipper"), 2, _FLEET, _LORRY),
-    "bus": _Sort("bus", heavy.bus, 3, _FLEET | {"white": 15}, (0.12, 0.02, 0.08)),
+    "tipper": _Sort("truck", partial(heavy.lorry, "tipper"), 2, _FLEET, _LORRY, "dump truck"),
+    "bus": _Sort("bus", heavy.bus, 3, _FLEET | {"white": 15}, (0.12, 0.02, 0.08), "city bus"),
     "trailer": _Sort("trailer", heavy.trailer, 4, _FLEET, (0.15, 0.08, 0.06)),
     "digger": _Sort("construction_vehicle", heavy.digger, 2, _PLANT, (0.2, 0.12, 0.12)),
     "crane": _Sort("construction_vehicle", partial(heavy.lorry, "crane"), 2, _PLANT, (0.15, 0.08, 0.1)),
