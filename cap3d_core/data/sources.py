@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cap3d_core.data.bag_frames import BagFrames
-from cap3d_core.data.cloud_files import read_cloud_file
+from cap3d_core.data.cloud_files import SUFFIXES, read_cloud_file
 from cap3d_core.data.datasets import is_dataset, open_dataset
 from cap3d_core.errors import SettingsError
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.sensors.settings import SensorSettings
-
-_CLOUD_SUFFIXES = (".pcd", ".ply", ".bin")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ def open_source(path: Path, settings: SensorSettings, split: str | None = None) 
     if split and path.exists():
         raise SettingsError(f"{path} is not a dataset, so it has no split {split!r}: leave the split out")
     name = path.resolve().name if path.is_dir() else path.stem
-    if path.suffix.lower() in _CLOUD_SUFFIXES and not path.is_dir():
+    if path.suffix.lower() in SUFFIXES and not path.is_dir():
         cloud = read_cloud_file(path)
         return Source(1, lambda: iter([(name, cloud)]))
     frames = BagFrames(path, settings)

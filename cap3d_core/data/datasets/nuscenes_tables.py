@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from cap3d_core.arrays import Array
-from cap3d_core.data.datasets.files import RESTORE, Record, parse
+from cap3d_core.data.datasets.files import RESTORE, Record, parse, reading
 from cap3d_core.data.datasets.index import Index, cached_index
 from cap3d_core.data.datasets.json_stream import stream_records
 from cap3d_core.errors import InputError
@@ -139,22 +139,23 @@ LEFT JOIN attribute ON attribute.token = it.attribute_token;
 """
 
 
-def _rows(folder: Path, table: str, wanted: Callable[[dict[str, Any]], bool]) -> Iterator[tuple[Any, ...]]:
-    path = folder / f"{table}.json"
+def _rows(path: Path, kind: type[_Row], wanted: Callable[[dict[str, Any]], bool]) -> Iterator[tuple[Any, ...]]:
     for number, record in stream_records(path, "[]"):
         if not isinstance(record, dict) or wanted(record):
-            yield tuple(vars(parse(_TABLES[table], record, f"{path}, record {number}")).values())
+            yield tuple(vars(parse(kind, record, f"{path}, record {number}")).values())
 
 
 def _load(folder: Path, database: sqlite3.Connection, table: str, wanted: Callable[[dict[str, Any]], bool]) -> None:
-    columns = _TABLES[table].model_fields
+    path, kind = folder / f"{table}.json", _TABLES[table]
+    columns = kind.model_fields
     database.execute(f"CREATE TABLE {table} ({','.join(columns)})")
-    database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})", _rows(folder, table, wanted))
+    with reading(path):
+        database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})", _rows(path, kind, wanted))
     try:
         database.execute(f"CREATE UNIQUE INDEX {table}_token ON {table} (token)")
     except sqlite3.IntegrityError:
         (token,) = database.execute(f"SELECT token FROM {table} GROUP BY token HAVING count(*) > 1").fetchone()
-        raise InputError(f"{folder / table}.json has two records {token!r}: remove one, or {RESTORE}") from None
+        raise InputError(f"{path} has two records {token!r}: remove one, or {RESTORE}") from None
     if "sample_token" in columns:
         database.execute(f"CREATE INDEX {table}_sample ON {table} (sample_token)")
 

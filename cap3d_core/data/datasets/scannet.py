@@ -41,8 +41,6 @@ _LABELS = {
 _NOT_OBJECTS = (0, 1, 2, 22)
 
 _RAW, _PREPARED = "_vh_clean_2.ply", "_aligned_vert.npy"
-#: A room has no vehicle in it.
-_FRAME_ID = "map"
 
 
 def _stems(path: Path, suffix: str, *folders: str) -> list[Path]:
@@ -84,14 +82,14 @@ class _ScanReader:
             texts = tuple(each.text for each in self.descriptions if each.object_id == object_id)
             label, box = _LABELS.get(int(row[6]), "others"), Box.from_row([*row[:6], 0])
             objects.append(CaptionedObject(object_id, label, box, caption=texts[0] if texts else "", captions=texts))
-        return Scene(self.stamp_ns, _FRAME_ID, tuple(objects))
+        return Scene(self.stamp_ns, "base_link", tuple(objects))
 
     def truth(self, _: int) -> Scene:
         return self._scene
 
     def load(self, _: int) -> Frame:
         points, colours = self.scan.cloud()
-        return Frame(self.stamp_ns, _FRAME_ID, points, colours=colours)
+        return Frame(self.stamp_ns, "base_link", points, colours=colours)
 
 
 def _scans(path: Path) -> dict[str, RawScan | PreparedScan]:
@@ -107,7 +105,7 @@ def _scans(path: Path) -> dict[str, RawScan | PreparedScan]:
 def read_clips(path: Path, captions: Path | None) -> list[Clip]:
     scans, descriptions = _scans(path), read_descriptions(captions) if captions else {}
     if captions and scans.keys().isdisjoint(descriptions):
-        raise InputError(f"{captions} describes none of the scans in {path}: check that they belong together")
+        raise InputError(f"{captions} has no description of any scan in {path}: check that it is the right file")
     clips = []
     for name in sorted(scans):
         reader = _ScanReader(scans[name], made_up_stamp(name), descriptions.get(name, ()))

@@ -1,5 +1,7 @@
 """The TOD3Cap caption file: one JSON object of 1.5 GB, keyed by nuScenes annotation token."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from cap3d_core.data.datasets.files import Record, parse
+from cap3d_core.data.datasets.files import Record, parse, reading
 from cap3d_core.data.datasets.index import Index, cached_index
 from cap3d_core.data.datasets.json_stream import stream_records
 
@@ -44,7 +46,8 @@ def _rows(path: Path) -> Iterator[tuple[str, str]]:
 
 def _fill(path: Path, database: sqlite3.Connection) -> None:
     database.execute("CREATE TABLE caption (token, sentence)")
-    database.executemany("INSERT INTO caption VALUES (?, ?)", _rows(path))
+    with reading(path):  # JSON can spell half of a character, which SQLite refuses.
+        database.executemany("INSERT INTO caption VALUES (?, ?)", _rows(path))
     database.execute("CREATE INDEX caption_token ON caption (token)")
 
 
@@ -53,7 +56,7 @@ class Captions:
     index: Index
 
     @classmethod
-    def open(cls, path: Path) -> "Captions":
+    def open(cls, path: Path) -> Captions:
         return cls(cached_index("tod3cap", _INDEX_VERSION, [path], partial(_fill, path)))
 
     def of(self, tokens: Sequence[str]) -> dict[str, str]:

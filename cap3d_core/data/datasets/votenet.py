@@ -21,9 +21,7 @@ _LABELS = ("bed", "table", "sofa", "chair", "toilet", "desk", "dresser", "night_
 #: The official split: scans up to this number are for validation.
 _LAST_VAL = 5050
 
-#: The origin stays at the camera, because the files do not say where the floor is.
-_FRAME_ID = "camera_link"
-#: The files have x to the right and y forward.
+#: The files have x to the right and y forward. The origin stays at the camera: they do not say where the floor is.
 _BASE_T_FILE = Pose.from_yaw(-math.pi / 2)
 
 
@@ -52,12 +50,12 @@ class _ScanReader:
         for box, related in zip(boxes, relate(facts, boxes), strict=True):
             caption = sentence(related)
             objects.append(CaptionedObject(None, related.label, box, caption=caption, captions=(caption,)))
-        return Scene(self.stamp_ns, _FRAME_ID, tuple(objects))
+        return Scene(self.stamp_ns, "base_link", tuple(objects))
 
     def load(self, _: int) -> Frame:
         cloud = read_rows(Path(f"{self.stem}_pc.npz"), 6).astype(np.float32)
         colours = np.rint(cloud[:, 3:6].clip(0, 1) * 255).astype(np.uint8)
-        return Frame(self.stamp_ns, _FRAME_ID, _BASE_T_FILE.apply(cloud[:, :3]), colours=colours)
+        return Frame(self.stamp_ns, "base_link", _BASE_T_FILE.apply(cloud[:, :3]), colours=colours)
 
 
 def read_clips(path: Path) -> list[Clip]:

@@ -199,6 +199,7 @@ def test_an_index_is_built_once_and_again_when_its_file_changes(root, indexes):
         ({CAR: caption_record(depth="far")}, f"captions.json, record '{CAR}': depth_caption.depth cannot be 'far'"),
         ({CAR: caption_record() | {"map_caption": None}}, "map_caption.map_caption is missing"),
         ({CAR: "a car"}, "the record cannot be 'a car'"),
+        ({CAR: {"final_caption": "half an emoji: \ud83d"}}, "captions.json is damaged"),
         ({"other": caption_record()}, "a caption for none of the annotations"),
         ([caption_record()], "does not start with '{'"),
     ],

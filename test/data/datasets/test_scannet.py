@@ -92,7 +92,7 @@ def test_nr3d_saved_by_a_spreadsheet(tmp_path, delimiter):
         ("nr3d.csv", b'table.",', b"table.,", "nr3d.csv, line 2 is not valid CSV"),
         ("nr3d.csv", b"utterance", b"text", "no header with one each of scan_id, target_id, utterance"),
         ("nr3d.csv", "é".encode(), b"\xe9", "nr3d.csv is not UTF-8"),
-        ("nr3d.csv", b"scene00", b"scene09", "describes none of the scans"),
+        ("nr3d.csv", b"scene00", b"scene09", "has no description of any scan"),
         ("refer.json", b'"object_id": "3"', b'"object": "3"', "refer.json, record 3: object_id is missing"),
         ("refer.json", b"scene0011_00", b"11", "refer.json, record 3: scene_id cannot be '11'"),
     ],
