@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors.timeline import SECOND, Moment
-from cap3d_core.sensors.transforms import Sample, TransformBuffer
+from cap3d_core.sensors.transforms import MAX_EXTRAPOLATION_NS, Sample, TransformBuffer
 
 #: Sweeps further apart than this may be of different places.
 MAX_GAP_NS = SECOND
@@ -34,8 +34,8 @@ class LidarOdometry:
 
     def register(self, points: Array, base_T_sensor: Pose, moment: Moment) -> bool:
         """Whether a sweep of (N, 3) points in the sensor's frame got a pose. The first of a run is only kept."""
-        if len(points) < _MIN_POINTS:
-            return False
+        if len(points) < _MIN_POINTS:  # An empty sweep is bridged, so that it does not end the run.
+            return self._icp is not None and self.poses.overrun_ns("odom", "", moment) <= MAX_EXTRAPOLATION_NS
         points = base_T_sensor.apply(_thin(points)).astype(np.float64)
         previous, self._previous = self._previous, (points, moment)
         if previous is None or not 0 < moment.stamp_ns - previous[1].stamp_ns <= MAX_GAP_NS:
@@ -47,7 +47,8 @@ class LidarOdometry:
         self._step(points, moment)
         # ICP gives an answer even for two different places.
         moved = Pose.from_matrix(self._icp.last_delta).apply(points)
-        if _overlap(moved, previous[0], self._icp.config.mapping.voxel_size) < _MIN_OVERLAP:
+        voxel_m = self._icp.config.mapping.voxel_size
+        if min(_overlap(moved, previous[0], voxel_m), _overlap(previous[0], moved, voxel_m)) < _MIN_OVERLAP:
             self._icp = None
         return self._icp is not None
 

@@ -118,6 +118,14 @@ def test_lidar_odometry(read):
 
 
 @needs_kiss_icp
+def test_lidar_odometry_bridges_an_empty_cloud(read):
+    entries = without(recording(5), "/tf")
+    frames = read(rewrite(entries, LIDAR, lambda m: replace(m, width=0) if m is only(entries, LIDAR)[3].message else m))
+    assert not len(frames[3].points)
+    np.testing.assert_allclose(steps(frames[1:]), [STEP] * 3, atol=0.1)
+
+
+@needs_kiss_icp
 def test_real_odometry_takes_over_without_a_jump(read):
     def elsewhere(message):
         stamp_ns = stamp_of(message.transforms[0])
