@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numba import njit
@@ -27,13 +29,23 @@ _SAME_OBJECT_M = 2.0
 log = logging.getLogger(__name__)
 
 
-def _check_limits(scene: Scene, side: str) -> None:
+@lru_cache(maxsize=1 << 10)
+def _class_name(label: str) -> str:
+    """Other tools write "Traffic cone" for traffic_cone."""
+    return "_".join(re.findall(r"\w+", unicodedata.normalize("NFKC", label).lower()))
+
+
+def _checked(scene: Scene, side: str) -> Scene:
+    """The scene with its labels in our spelling, if it is within the limits."""
     where = f"the frame of the {side} at stamp {scene.stamp_ns}"
     if len(scene.objects) > MAX_OBJECTS_PER_FRAME:
         raise InputError(f"{where} has {len(scene.objects)} objects: keep the best {MAX_OBJECTS_PER_FRAME} at most")
     for item in scene.objects:
         if max(map(len, (item.caption, *item.captions))) > MAX_CAPTION_CHARACTERS:
             raise InputError(f"{where} has a caption of over {MAX_CAPTION_CHARACTERS} characters: shorten it")
+    if all(item.label == _class_name(item.label) for item in scene.objects):
+        return scene
+    return replace(scene, objects=tuple(replace(item, label=_class_name(item.label)) for item in scene.objects))
 
 
 def _by_stamp(results: Iterable[Scene], stamps: Counter[int]) -> dict[int, Scene]:
@@ -45,8 +57,7 @@ def _by_stamp(results: Iterable[Scene], stamps: Counter[int]) -> dict[int, Scene
         if scene.stamp_ns in kept:
             repeats += 1
         elif scene.stamp_ns in stamps:
-            _check_limits(scene, "results")
-            kept[scene.stamp_ns] = scene
+            kept[scene.stamp_ns] = _checked(scene, "results")
     if first_ns is None:
         raise InputError("the results hold no frames: give a file from cap3d caption, or a bag of the node's output")
     if not kept:
@@ -100,7 +111,7 @@ class Comparison:
     """What every metric starts from. The frames are the truth's, in its order."""
 
     def __init__(self, results: Iterable[Scene], truth: Iterable[Scene]) -> None:
-        frames = list(truth)
+        frames = [_checked(scene, "truth") for scene in truth]
         stamps = Counter(scene.stamp_ns for scene in frames)
         if not stamps:
             raise InputError("the truth holds no frames: check the file, or the dataset's split")
@@ -109,7 +120,6 @@ class Comparison:
         reported = _by_stamp(results, stamps)
         found = [reported.get(scene.stamp_ns) or Scene(scene.stamp_ns, scene.frame_id) for scene in frames]
         for own, labels in zip(found, frames, strict=True):
-            _check_limits(labels, "truth")
             if own.frame_id != labels.frame_id:
                 raise InputError(
                     f"the results are in frame {own.frame_id!r} and the truth is in {labels.frame_id!r}: "
@@ -123,6 +133,10 @@ class Comparison:
         self.missing_frames = len(frames) - len(reported)
         self.truth = Objects.gather(frames, frames, self.street)
         self.found = Objects.gather(found, frames, self.street)
+        others = Counter(item.label for item in self.truth.items + self.found.items if item.label not in ROAD_CLASSES)
+        if self.street and others:
+            names = ", ".join(repr(label[:40]) for label, _ in others.most_common(5))
+            log.info("only nuScenes' ten classes are scored on a street, and so not labels such as %s", names)
 
     @cached_property
     def nearby(self) -> Pairs:

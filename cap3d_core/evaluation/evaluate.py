@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from cap3d_core.errors import InputError, SettingsError
 from cap3d_core.evaluation.comparison import Comparison
 from cap3d_core.evaluation.figures import IOU_THRESHOLDS, Sections
-from cap3d_core.evaluation.misses import Miss, worst_misses
+from cap3d_core.evaluation.misses import Miss
 from cap3d_core.evaluation.nuscenes import score_nuscenes
 from cap3d_core.evaluation.parts import judge_matches, score_parts
 from cap3d_core.evaluation.protocols import PROTOCOLS, score_protocol
 from cap3d_core.evaluation.tracks import number_sequences, score_tracks
+from cap3d_core.evaluation.worst import worst_misses
 from cap3d_core.scene import Scene
 
 VERSION = 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.box import rows_of
-from cap3d_core.scene import ROAD_CLASSES, CaptionedObject, Scene
+from cap3d_core.scene import CYCLES, ROAD_CLASSES, CaptionedObject, Scene
 
 #: How far out nuScenes scores each of its classes.
 _RANGE_M = dict.fromkeys(ROAD_CLASSES, 50.0) | {
@@ -23,7 +23,6 @@ _RANGE_M = dict.fromkeys(ROAD_CLASSES, 50.0) | {
 }
 #: nuScenes scores no cycle that stands in a box with this label.
 _RACK = "bicycle_rack"
-CYCLES = ("bicycle", "motorcycle")
 
 
 def references_of(truth: CaptionedObject) -> tuple[str, ...]:
@@ -81,6 +80,11 @@ class Objects:
     def scored(self) -> Array:
         """(N,) whether it counts: it is in scope, and not known to be without a single return."""
         return self.in_scope & np.array([item.points != 0 for item in self.items], bool)
+
+    @cached_property
+    def described(self) -> Array:
+        """(N,) whether it counts, and has a reference caption."""
+        return self.scored & np.array([bool(references_of(item)) for item in self.items], bool)
 
     @cached_property
     def classes(self) -> Array:

@@ -3,8 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from cap3d_core.evaluation.comparison import Comparison
 from cap3d_core.evaluation.figures import Sections
@@ -21,8 +21,7 @@ _COMMON_SHARE = 0.05
 Statement = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     part: str
     #: The true values, the best first.
     wanted: tuple[str, ...]
@@ -64,14 +63,15 @@ def _verdict(part: str, values: tuple[str, ...], said: str) -> Verdict | None:
 def judge(truth: CaptionedObject, caption: str) -> list[Verdict]:
     """A verdict on each part that the truth knows."""
     labels, colours, *others = zip(*[*map(_stated, references_of(truth))] or [_measured(truth)], strict=True)
-    wanted = ((truth.label.lower().replace(" ", "_"), *labels), (*truth.colours, *colours), *others)
+    wanted = ((truth.label, *labels), (*truth.colours, *colours), *others)
     return [verdict for verdict in map(_verdict, PARTS, wanted, _stated(caption)) if verdict]
 
 
 def judge_matches(run: Comparison) -> list[list[Verdict]]:
-    """The verdicts on each pair of `run.same`."""
+    """The verdicts on each pair of `run.same`. A truth with captions is the judge only of what it describes."""
+    judged = run.truth.described if run.truth.described.any() else run.truth.scored
     pairs = zip(run.same.truth.tolist(), run.same.found.tolist(), strict=True)
-    return [judge(run.truth.items[i], run.found.items[j].caption) for i, j in pairs]
+    return [judge(run.truth.items[i], run.found.items[j].caption) if judged[i] else [] for i, j in pairs]
 
 
 def _balanced(cases: Counter[str], right: Counter[str]) -> float:

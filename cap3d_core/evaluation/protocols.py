@@ -154,7 +154,7 @@ PROTOCOLS: dict[str, tuple[str, Callable[[Comparison, Array, bool], list[Figures
 
 def score_protocol(run: Comparison, protocol: str, with_meteor: bool) -> Sections:
     name, score = PROTOCOLS[protocol]
-    described = np.flatnonzero(run.truth.scored & [bool(references_of(item)) for item in run.truth.items])
+    described = np.flatnonzero(run.truth.described)
     if len(described):
         figures = score(run, described, with_meteor)
     else:

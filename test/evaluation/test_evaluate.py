@@ -32,6 +32,12 @@ def test_labels_that_do_not_count_are_neither_missed_nor_make_a_box_false():
     assert boxes(frames([thing(10), thing(10, -10)]), truth) == [100, 50]
 
 
+def test_labels_as_other_tools_spell_them():
+    truth = frames([thing(10, label="Car"), thing(20, label="traffic_cone")])
+    results = frames([thing(10, label="car "), thing(20, label="Traffic Cone")])
+    assert evaluate(results, truth).metrics["class_ap"] == pytest.approx({"car": 100, "traffic_cone": 100})
+
+
 @pytest.mark.parametrize("span", [(170, -170), (170, 190)])
 def test_a_span_may_cross_the_back(span):
     truth = frames([thing(-20, 2), thing(-30, -2), thing(20)], labelled_deg=(span,))
@@ -92,7 +98,7 @@ def test_worst_misses_take_each_kind_in_turn_and_each_track_once():
     assert [miss.reason for miss in misses] == [
         "Missed: car at 20 m, with 90 points",
         "No label: car at 9 m, with score 0.40",
-        "Wrong caption: colour is red, not blue",
+        "Wrong caption: blue instead of red",
         "Poor box: IoU 0.05, 1.8 m off",
         "Missed: car at 10 m, with 9 points",
     ]

@@ -50,3 +50,9 @@ def test_shares():
     shares = [evaluation.metrics[f"parts_{name}"]["colour"] for name in ("right", "wrong", "balanced", "cases")]
     assert shares == pytest.approx([50, 25, 100 / 3, 4])
     assert set(evaluation.unavailable["parts_right"]) == {"motion", "place", "relation"}
+
+
+def test_a_truth_with_captions_judges_only_what_it_describes():
+    truth = frames([thing(1, label="chair", caption="this is a brown chair ."), thing(8, label="table")])
+    cases = evaluate(truth, truth).metrics["parts_cases"]
+    assert {part: count for part, count in cases.items() if count} == {"class": 1, "colour": 1}

@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from cap3d_core.language.facts import COLOURS, DIRECTIONS, PLACES, RELATIONS, Facts, Motion
+from cap3d_core.language.facts import COLOURS, DIRECTIONS, KINDS, PLACES, RELATIONS, Facts, Motion
 from cap3d_core.language.reading import read_sentence
 from cap3d_core.language.sentences import sentence
 from cap3d_core.scene import ROAD_CLASSES
 
 NAMES = [(label, "") for label in (*ROAD_CLASSES, "chair", "night_stand", "orange", "fire_hydrant")]
-NAMES += [("truck", "pickup truck"), ("car", "SUV"), ("bus", "school bus"), ("car", "police car")]
+NAMES += [(label, kind) for label, kinds in KINDS.items() for kind in kinds]
 
 
 def random_facts(rng):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cap3d_core.errors import InputError
+from cap3d_core.errors import InputError, SettingsError
 
 
 class Protocol(str, Enum):
@@ -66,6 +66,8 @@ def eval(
 
     json_file = None if json == Path("-") else json
     _check_outputs([*filter(None, (json_file, report))], [*filter(None, (results, truth, data, captions))])
+    if data and not report:
+        raise SettingsError("--data only supplies the report's pictures: add --report, or leave it out")
     found, labels = read_results(results), read_truth(truth, split, captions)
     evaluation = evaluate(found, labels.scenes, protocol.value, meteor=meteor, sequences=labels.sequences)
 
