@@ -1,0 +1,70 @@
+"""CLIP's two frozen transformers (sections 3.2.3 and 3.3)."""
+
+from collections.abc import Sequence
+
+import open_clip
+import torch
+from torch import Tensor, nn
+
+from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.errors import ModelError
+
+_TEXTS_AT_ONCE = 64
+
+
+class VisionBlocks(nn.Module):
+    """The vision transformer without its image patches and their positions."""
+
+    def __init__(self, visual: open_clip.transformer.VisionTransformer, blocks: int | None) -> None:
+        super().__init__()
+        self.class_token, self.norm = visual.class_embedding, visual.ln_pre
+        self.blocks = visual.transformer.resblocks[:blocks]
+        self.width = len(self.class_token)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(B, N, width) to (B, 1 + N, width): the class token comes first."""
+        tokens = self.norm(torch.cat([self.class_token.expand(tokens.shape[0], 1, -1), tokens], 1))
+        for block in self.blocks:
+            tokens = block(tokens)
+        return tokens
+
+
+class TextEncoder(nn.Module):
+    """It is frozen, so each text is encoded once and remembered."""
+
+    def __init__(self, clip: open_clip.CLIP, architecture: str) -> None:
+        super().__init__()
+        self.words, self.positions = clip.token_embedding, clip.positional_embedding
+        self.transformer, self.norm, self.projection = clip.transformer, clip.ln_final, clip.text_projection
+        self.width = self.projection.shape[1]
+        self._tokenise = open_clip.get_tokenizer(architecture)
+        self._known: dict[str, Tensor] = {}
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """As CLIP's `encode_text`, but without the padding to 77 tokens, which a causal mask makes idle."""
+        ends = tokens.argmax(-1)
+        length = int(ends.max()) + 1
+        mask = torch.full((length, length), -torch.inf, device=tokens.device).triu(1)
+        states = self.transformer(self.words(tokens[:, :length]) + self.positions[:length], attn_mask=mask)
+        return self.norm(states[torch.arange(len(tokens)), ends]) @ self.projection
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str]) -> dict[str, Tensor]:
+        """Each text's unit feature, on the CPU."""
+        new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))
+        for start in range(0, len(new), _TEXTS_AT_ONCE):
+            batch = new[start : start + _TEXTS_AT_ONCE]
+            features = self(self._tokenise(batch).to(self.positions.device)).float()
+            self._known.update(zip(batch, nn.functional.normalize(features, dim=-1).cpu(), strict=True))
+        return {text: self._known[text] for text in texts}
+
+
+def load_clip(name: str, blocks: int | None = None) -> tuple[VisionBlocks, TextEncoder]:
+    """From an open_clip model, named as ARCHITECTURE/WEIGHTS."""
+    architecture, _, weights = name.partition("/")
+    with loading(name):
+        clip = open_clip.create_model(architecture, weights, require_pretrained=True)
+    if not isinstance(clip, open_clip.CLIP) or not isinstance(clip.visual, open_clip.transformer.VisionTransformer):
+        raise ModelError(f"'{name}' is not a CLIP with a vision transformer: use ViT-B-32-quickgelu/openai")
+    clip.eval().requires_grad_(False)
+    return VisionBlocks(clip.visual, blocks), TextEncoder(clip, architecture)

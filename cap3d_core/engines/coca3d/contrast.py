@@ -1,0 +1,60 @@
+"""Contrastive learning (section 3.4), between scenes and their text, and between objects and theirs."""
+
+import math
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn import functional
+
+_MAX_SCALE = 100.0
+
+
+class Projection(nn.Sequential):
+    """Section 3.4.1: two layers with a ReLU between, to a unit vector. The features are standardised first."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__(nn.LayerNorm(inputs), nn.Linear(inputs, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.normalize(super().forward(features).float(), dim=-1)
+
+
+def gather_rows(rows: Tensor) -> Tensor:
+    """The (N, C) rows of every process, whose N may differ.
+
+    Each process then has the whole loss, but the gradient of only its own rows. Gradients are averaged over the
+    processes, so that one is multiplied by their number.
+    """
+    if not distributed.is_initialized():
+        return rows
+    processes, rank = distributed.get_world_size(), distributed.get_rank()
+    counts = torch.zeros(processes, dtype=torch.long, device=rows.device)
+    counts[rank] = len(rows)
+    distributed.all_reduce(counts)
+    before, after = int(counts[:rank].sum()), int(counts[rank + 1 :].sum())
+    gathered = functional.pad(rows.detach(), (0, 0, before, after)).clone()
+    distributed.all_reduce(gathered)
+    return gathered + processes * functional.pad(rows - rows.detach(), (0, 0, before, after))
+
+
+def info_nce(visual: Tensor, text: Tensor, scale: Tensor) -> Tensor:
+    """Section 3.4.2, for (N, C) pairs of unit vectors. It goes both ways, as CLIP's does, since `find` goes back."""
+    with torch.autocast(visual.device.type, enabled=False):
+        logits = scale * visual @ text.T
+    return -(logits.log_softmax(1) + logits.log_softmax(0)).diagonal().sum() / (2 * max(len(logits), 1))
+
+
+class Contrast(nn.Module):
+    def __init__(self, width: int, text_width: int) -> None:
+        super().__init__()
+        self.scenes, self.objects = Projection(width, width), Projection(width, width)
+        self.texts = Projection(text_width, width)
+        #: Of the inverse temperature, which starts where CLIP's did.
+        self.log_scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
+
+    def loss(self, visual: Tensor, text_features: Tensor) -> Tensor:
+        """Between (N, width) projected scenes or objects, and the (N, C) CLIP features of their texts."""
+        pairs = torch.cat([visual, self.texts(text_features)], -1)
+        # In validation every process has the same batch.
+        visual, text = (gather_rows(pairs) if self.training else pairs).chunk(2, -1)
+        return info_nce(visual, text, self.log_scale.exp().clamp(max=_MAX_SCALE))

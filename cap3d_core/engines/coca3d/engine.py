@@ -1,0 +1,99 @@
+"""3D CoCa behind the engine interface."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cap3d_core.engines.coca3d.inference import Found, Inference
+from cap3d_core.engines.coca3d.network import Coca3D
+from cap3d_core.engines.coca3d.tiles import cut_tiles
+from cap3d_core.engines.interface import Description, Detection, TrackState
+from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import iou_3d
+from cap3d_core.language.facts import COLOURS
+from cap3d_core.language.sentences import with_article
+from cap3d_core.render.painting import paint_points
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+#: As in Vote2Cap-DETR's evaluation: of two boxes with this IoU, the less sure one goes.
+_SAME_OBJECT_IOU = 0.25
+_SIGMA_M = 0.1
+_COLOUR = "|".join((*COLOURS, "gray"))
+_COLOURED = re.compile(rf"(\b[Aa]n? )?\b(?:dark |light )?(?:{_COLOUR})(?: and (?:{_COLOUR}))? (\w+)")
+
+
+def without_colours(caption: str) -> str:
+    """The network always names a colour, even where it was shown none."""
+
+    def plain(match: re.Match[str]) -> str:
+        return match[1][0] + with_article(match[2])[1:] if match[1] else match[2]
+
+    return _COLOURED.sub(plain, caption)
+
+
+def _distinct(found: list[Found]) -> list[Found]:
+    """Non-maximum suppression, the surest first."""
+    found = sorted(found, key=lambda each: -each.score)
+    rows, kept = rows_of(each.box for each in found), np.ones(len(found), bool)
+    for index in range(len(found)):
+        if kept[index]:
+            kept[index + 1 :] &= iou_3d(rows[index : index + 1], rows[index + 1 :])[0] < _SAME_OBJECT_IOU
+    return [each for each, keep in zip(found, kept, strict=True) if keep]
+
+
+class Coca3DEngine:
+    ego = "robot"
+
+    def __init__(self, network: Coca3D, settings: Settings) -> None:
+        self._config, self._settings = network.config, settings
+        self._inference = Inference(network, settings)
+        self._found: list[Found] = []
+        self._warned: set[str] = set()
+
+    def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> None:
+        """Furniture stays where it is."""
+
+    def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
+        near = np.hypot(frame.points[:, 0], frame.points[:, 1]) <= self._settings.max_range_m
+        if len(near) and not near.any():
+            self._warn_once("every point is beyond max_range_m: move the cloud's origin into the scan, or raise it")
+        if frame.colours is None and not frame.views and "colour" in self._config.cloud.features:
+            self._warn_once("the cloud has no colour and there is no camera, so fewer objects will be found")
+        tiles = cut_tiles(frame.points[near], paint_points(frame)[near], self._config.cloud.tile_m)
+        # Doubtful boxes count too, so that a track's score can fall.
+        self._found = _distinct(
+            [it for tile in tiles for it in self._inference.find(tile, self._settings.min_score / 2)]
+        )
+        return [Detection(each.label, each.score, each.box, _SIGMA_M) for each in self._found]
+
+    def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
+        """Every track that was just seen: its caption says where it is from the robot, which may have moved."""
+        tracks = [track for track in tracks if track.reported]
+        known, seen = rows_of(track.box for track in tracks), rows_of(each.box for each in self._found)
+        # Thin boxes may lie side by side and not overlap, so nearness counts as well.
+        apart = np.linalg.norm(known[:, None, :3] - seen[:, :3], axis=-1) / (
+            0.2 + known[:, 3:6].min(axis=1)[:, None] / 2
+        )
+        gains = iou_3d(known, seen) + (1 - apart).clip(0)
+        pairs = [(i, j) for i, j in zip(*linear_sum_assignment(gains, maximize=True), strict=True) if gains[i, j] > 0.2]
+        descriptions = []
+        for (i, j), (caption, _) in zip(
+            pairs, self._inference.describe([self._found[j] for _, j in pairs]), strict=True
+        ):
+            caption = caption if self._found[j].coloured else without_colours(caption)
+            descriptions.append(Description(tracks[i].id, caption=caption))
+        return descriptions
+
+    def reset(self) -> None:
+        self._found = []
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
