@@ -85,14 +85,3 @@ def load_batches(plan: Plan, examples: Examples, first_step: int) -> Iterator[An
         if isinstance(batch, Cap3dError):
             raise batch
         yield batch
-
-
-def to_device(batch: Any, device: torch.device) -> Any:
-    if isinstance(batch, torch.Tensor):
-        return batch.to(device)
-    if isinstance(batch, dict):
-        return {key: to_device(value, device) for key, value in batch.items()}
-    if isinstance(batch, list | tuple):
-        moved = [to_device(value, device) for value in batch]
-        return type(batch)(*moved) if hasattr(batch, "_fields") else type(batch)(moved)
-    return batch

@@ -16,15 +16,17 @@ _FINAL_LR = 1e-3
 _MIN_MUON_SIDE = 16
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values brought near 1, by Keller Jordan's five Newton-Schulz steps."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """(B, N, M) matrices with their singular values brought near 1, by Keller Jordan's five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT.contiguous()).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+        gram = matrices @ matrices.mT
+        factor = 2.0315 * (gram @ gram) - 4.775 * gram
+        factor.diagonal(0, 1, 2).add_(3.4445)
+        matrices = factor @ matrices
+    return matrices
 
 
 class _Muon(torch.optim.Optimizer):
@@ -37,15 +39,21 @@ class _Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                if not (state := self.state[weight]):
-                    state["momentum"] = torch.zeros_like(weight)
-                ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 0.1), 0.9).flatten(1)
-                update = _orthogonalised(ahead.to(self._dtype)).reshape(weight.shape)
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update, alpha=-0.2 * math.sqrt(max(ahead.shape)) * group["lr"])
+                if weight.grad is not None:
+                    by_shape[len(weight), weight[0].numel()].append(weight)
+            for shape, weights in by_shape.items():
+                updates = _orthogonalised(torch.stack([self._look_ahead(each).reshape(shape) for each in weights]))
+                for weight, update in zip(weights, updates.float(), strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                    weight.add_(update.reshape(weight.shape), alpha=-0.2 * math.sqrt(max(shape)) * group["lr"])
+
+    def _look_ahead(self, weight: Any) -> Tensor:
+        """The gradient with Nesterov momentum."""
+        if not (state := self.state[weight]):
+            state["momentum"] = torch.zeros_like(weight)
+        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 0.1), 0.9).to(self._dtype)
 
 
 class Optimiser:

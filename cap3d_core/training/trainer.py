@@ -1,7 +1,9 @@
 """The training loop."""
 
+import ctypes
 import logging
 import math
+import platform
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,11 +20,11 @@ from torch.nn.parallel import DistributedDataParallel
 from cap3d_core.data.sample import Sample
 from cap3d_core.engines import model_folder
 from cap3d_core.engines.shared.config import NetworkConfig
-from cap3d_core.engines.shared.network import Examples, Network
+from cap3d_core.engines.shared.network import Examples, Network, compute_type, to_device
 from cap3d_core.engines.shared.registry import build_network
 from cap3d_core.errors import Cap3dError, InputError, ModelError
 from cap3d_core.training import run_folder
-from cap3d_core.training.batches import Plan, load_batches, to_device
+from cap3d_core.training.batches import Plan, load_batches
 from cap3d_core.training.optimiser import Optimiser
 from cap3d_core.training.processes import Processes, join_processes
 from cap3d_core.training.report import Means, Report
@@ -51,16 +53,17 @@ def train(job: Job) -> None:
     """Run every stage, or what is left of them in `job.out`, and leave a model folder there."""
     if not job.samples:
         raise InputError("there is nothing to train on: name a dataset, or a split, that has frames")
+    _reuse_freed_memory()
     with join_processes(job.device) as processes:
         _Run(job, processes).finish()
 
 
-def _compute_type(precision: str, device: torch.device) -> torch.dtype:
-    if precision == "auto" and device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
-    if precision == "auto":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    return getattr(torch, precision)
+def _reuse_freed_memory() -> None:
+    """glibc hands each large block back to the kernel, and then pays a page fault for every 4 kB of the next tensor."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
 def _total(figures: Mapping[str, Tensor]) -> Tensor:
@@ -87,7 +90,7 @@ class _Run:
         ends = zlib.crc32(ascii((job.samples[0].name, job.samples[-1].name)).encode())
         conditions = f"{len(job.samples)} samples (fingerprint {ends:08x}) in {processes.count} process(es)"
         self._position, self._saved = run_folder.read_checkpoint(job.out, job.config, conditions)
-        self._dtype = _compute_type(self._config.precision, processes.device)
+        self._dtype = compute_type(self._config.precision, processes.device)
 
         torch.manual_seed(self._config.seed)
         self._network = build_network(job.config)
@@ -97,6 +100,7 @@ class _Run:
             model_folder.load_fitting(self._network, self._saved)
         elif job.init:
             _start_from(self._network, job.init)
+        self._network.study(job.samples)
         self._network.to(processes.device)
 
     def finish(self) -> None:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+_FEW_KEYS = 512
+
 
 def mlp(*widths: int) -> nn.Sequential:
     """Linear layers from the first width to the last, with a GELU between each pair."""
@@ -30,6 +32,16 @@ def merge_heads(tokens: Tensor) -> Tensor:
     return tokens.transpose(1, 2).flatten(2)
 
 
+def attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+    """As torch's `scaled_dot_product_attention`. On a CPU, for few keys, plain products are several times faster."""
+    if not queries.is_cpu or keys.shape[-2] > _FEW_KEYS:
+        return functional.scaled_dot_product_attention(queries, keys, values, mask)
+    scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+    if mask is not None:
+        scores = scores + (torch.where(mask, 0.0, -torch.inf) if mask.dtype == torch.bool else mask).to(scores.dtype)
+    return scores.softmax(-1).to(values.dtype) @ values
+
+
 class Attention(nn.Module):
     """Multi-head attention whose keys and values can be computed once and kept."""
 
@@ -47,7 +59,7 @@ class Attention(nn.Module):
     def attend(self, tokens: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
         """`mask` broadcasts to (B, heads, N, M). It is True where attention is allowed, or a bias to add."""
         queries = split_heads(self.query(tokens), self.heads)
-        return self.out(merge_heads(functional.scaled_dot_product_attention(queries, keys, values, mask)))
+        return self.out(merge_heads(attention(queries, keys, values, mask)))
 
     def forward(self, tokens: Tensor, context: Tensor, mask: Tensor | None = None) -> Tensor:
         return self.attend(tokens, *self.keys_values(context), mask)

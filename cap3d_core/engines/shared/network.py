@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from cap3d_core.data.sample import Sample
@@ -17,6 +18,27 @@ from cap3d_core.settings import Settings
 def is_within(name: str, modules: Iterable[str]) -> bool:
     """Whether a dotted name is one of `modules`, or inside one."""
     return any(name == module or name.startswith(f"{module}.") for module in modules)
+
+
+def compute_type(precision: str, device: torch.device) -> torch.dtype:
+    """Resolve a `precision` setting. Networks train in bfloat16, so they are never run in the narrower float16."""
+    if precision == "auto" and device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    if precision == "auto":
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return getattr(torch, precision)
+
+
+def to_device(batch: Any, device: torch.device) -> Any:
+    """Move the tensors in a nest of tuples, lists and dicts."""
+    if isinstance(batch, torch.Tensor):
+        return batch.to(device)
+    if isinstance(batch, dict):
+        return {key: to_device(value, device) for key, value in batch.items()}
+    if isinstance(batch, list | tuple):
+        moved = [to_device(value, device) for value in batch]
+        return type(batch)(*moved) if hasattr(batch, "_fields") else type(batch)(moved)
+    return batch
 
 
 class Examples(Protocol):
@@ -42,6 +64,9 @@ class Network(nn.Module, ABC):
     def borrowed(self) -> tuple[str, ...]:
         """The modules that keep their public weights. They never learn, and a model folder leaves them out."""
         return ()
+
+    def study(self, samples: Sequence[Sample]) -> None:
+        """Look over the training samples before any stage: to refuse them, or to gather a vocabulary."""
 
     @abstractmethod
     def examples(self, samples: Sequence[Sample], stage: str) -> Examples:

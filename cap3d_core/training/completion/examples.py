@@ -1,0 +1,124 @@
+"""Patches and their targets, from simulated clouds that are roughened to be more like real ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from cap3d_core.arrays import Array
+from cap3d_core.data.simulator.street import simulate_street
+from cap3d_core.engines.zeroshot.completion import OFFSET_CELLS
+from cap3d_core.engines.zeroshot.patches import draw_patches
+from cap3d_core.engines.zeroshot.shapes import SHAPES
+from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.geometry.box import Box, rows_of
+from cap3d_core.sensors.frame import Frame
+
+_RANGE_M = 56.0
+_CELLS_M, _SIZES = np.array([shape.cell_m for shape in SHAPES]), np.array([shape.size for shape in SHAPES])
+#: How often each shape is asked about, and how many of its objects one cloud gives at most.
+_ASKED, _MOST_OBJECTS = np.array([0.42, 0.1, 0.23, 0.09, 0.07, 0.09]), (28, 6, 12, 6, 4, 5)
+_BLIND_SEEDS = 48
+#: A seed finds an object whose footprint is within this many cells.
+_REACH_CELLS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    points: Array
+    origin: Array
+    #: (N, 7) boxes with their longer side first, and (N, shapes) which shapes each counts as.
+    rows: Array
+    shapes: Array
+
+
+def simulate_clouds(seed: int, scene: int, frames: int) -> list[Cloud]:
+    clouds = []
+    for frame, truth in simulate_street(seed, frames, 0.5, scene=scene, image_width=0):
+        objects = [each for each in truth.objects if each.points]
+        rows = rows_of(each.box for each in objects)
+        wide = np.array([each.label == "barrier" for each in objects], bool) & (rows[:, 4] > rows[:, 3])
+        rows[wide] = rows[wide][:, [0, 1, 2, 4, 3, 5, 6]] + (0, 0, 0, 0, 0, 0, math.pi / 2)
+        shapes = [
+            [each.label in shape.labels and shape.lengths_m[0] <= row[3] <= shape.lengths_m[1] for shape in SHAPES]
+            for each, row in zip(objects, rows, strict=True)
+        ]
+        clouds.append(Cloud(frame.points, frame.origin, rows, np.array(shapes, bool).reshape(-1, len(SHAPES))))
+    return clouds
+
+
+def _roughen(cloud: Cloud, random: Generator) -> tuple[Sweep, Array]:
+    """Other sizes of everything, fewer and noisier returns, dark objects, and shadows of things that are not there."""
+    scale = random.uniform(0.86, 1.08) * np.array([1, random.choice([-1, 1]), random.uniform(0.93, 1.12)])
+    points, rows, origin = cloud.points * scale.astype(np.float32), cloud.rows.copy(), cloud.origin * scale
+    rows[:, :3] *= scale
+    rows[:, 3:6] *= np.abs(scale)
+    rows[:, 6] *= np.sign(scale[1])
+
+    offsets = points - origin.astype(np.float32)
+    distance_m = np.hypot(offsets[:, 0], offsets[:, 1]) + 1e-3
+    sector = ((np.arctan2(offsets[:, 1], offsets[:, 0]) / math.tau + 0.5) * 119.99).astype(int)
+    # Each sector of 3 degrees has its own share of returns, and some are hidden below a slope.
+    share = np.where(random.random(120) < 0.25, random.uniform(0.05, 0.6, 120), 1) * min(random.uniform(0.4, 1.6), 1)
+    floor = np.repeat(np.where(random.random(40) < 0.2, random.uniform(-0.06, -0.01, 40), -9), 3)
+    shadowed = (offsets[:, 2] / distance_m < floor[sector]) & (distance_m > 14)
+    points = points[(random.random(len(points)) < share[sector]) & ~shadowed]
+    points += random.standard_normal(points.shape, np.float32) * np.float32(random.uniform(0, 0.035))
+    sweep = Sweep(Frame(0, "", points, origin=origin), _RANGE_M)
+    # Real ground is harder to find than simulated ground, and is often overgrown.
+    error = random.normal(0, 0.08, 120)[
+        ((np.arctan2(sweep.points[:, 1], sweep.points[:, 0]) / math.tau + 0.5) * 11.99).astype(int)
+    ]
+    sweep.heights += np.where(sweep.heights > 0.1, error, 0).astype(np.float32)
+    return sweep, rows
+
+
+def _seeds(sweep: Sweep, rows: Array, shapes: Array, members: list[Array], random: Generator) -> tuple[Array, Array]:
+    """(P, 2) places and (P,) shapes: on objects, near their middles, beside them, and on anything else."""
+    places, asked = [], []
+    for shape, most in enumerate(_MOST_OBJECTS):
+        for index in random.permutation(np.flatnonzero(shapes[:, shape]))[:most]:
+            on_surface = sweep.points[random.choice(members[index]), :2]
+            spread = _CELLS_M[shape] * random.choice([0.7, 2.0, 7.0], p=[0.55, 0.3, 0.15])
+            places += [on_surface, rows[index, :2] + random.normal(0, spread, 2), rows[index, :2]]
+            asked += [shape, shape, random.choice(len(SHAPES), p=_ASKED)]
+            if random.random() < 0.75 or asked[-1] == shape:
+                del places[-1], asked[-1]
+    # One point of each square metre, so that far clutter is asked about as often as near clutter.
+    low = sweep.points[sweep.raised & (sweep.heights < 2.2), :2]
+    low = low[np.unique(np.floor(low) @ (1.0, 1e4), return_index=True)[1]]
+    blind = np.vstack([low, [(5, 5)]])[random.integers(len(low) + 1, size=_BLIND_SEEDS)]
+    blind_asked = random.choice(len(SHAPES), _BLIND_SEEDS, p=_ASKED)
+    blind += random.normal(0, 1, blind.shape) * (_CELLS_M[blind_asked] * random.choice([0.3, 3], _BLIND_SEEDS))[:, None]
+    return np.vstack([*places, blind]), np.concatenate([asked, blind_asked]).astype(np.int64)
+
+
+def make_examples(cloud: Cloud, random: Generator) -> tuple[Array, Array, Array]:
+    """Patches, shapes, and (P, 8) targets: presence, offset (2), underside, log sizes (3) and heading."""
+    sweep, rows = _roughen(cloud, random)
+    members = [sweep.inside(Box.from_row(row), 0.1) for row in rows]
+    shapes = cloud.shapes & np.array([len(each) > 0 for each in members], bool)[:, None]
+    places, asked = _seeds(sweep, rows, shapes, members, random)
+    patches, bearings = draw_patches(sweep, places, _CELLS_M[asked])
+    if not len(rows):
+        return patches, asked, np.zeros((len(asked), 8), np.float32)
+
+    offsets = rows[:, :2] @ (1, 1j) - (places @ (1, 1j))[:, None]  # (P, N)
+    local = offsets * np.exp(-1j * rows[:, 6])
+    gaps_m = np.hypot((abs(local.real) - rows[:, 3] / 2).clip(0), (abs(local.imag) - rows[:, 4] / 2).clip(0))
+    gaps_m = np.where(shapes[:, asked].T, gaps_m + 0.01 * abs(offsets), np.inf)
+    nearest = gaps_m.argmin(axis=1)
+    box = rows[nearest]
+    offset = offsets[np.arange(len(asked)), nearest] * np.exp(-1j * bearings) / (_CELLS_M[asked] * OFFSET_CELLS)
+    present = gaps_m.min(axis=1) < _REACH_CELLS * _CELLS_M[asked]
+    underside_m = box[:, 2] - box[:, 5] / 2 - sweep.ground.at(box)
+    targets = [
+        present,
+        offset.real,
+        offset.imag,
+        underside_m,
+        np.log(box[:, 3:6] / _SIZES[asked]),
+        box[:, 6] - bearings,
+    ]
+    return patches, asked, np.column_stack(targets).astype(np.float32)
