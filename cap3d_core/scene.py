@@ -17,6 +17,8 @@ ROAD_CLASSES = (
     "pedestrian",
     "traffic_cone",
 )
+VEHICLES = ("car", "truck", "construction_vehicle", "bus", "trailer")
+CYCLES = ("motorcycle", "bicycle")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from cap3d_core.errors import SettingsError
+from cap3d_core.files import write_whole
 from cap3d_core.sensors.settings import SensorSettings
 
 _NODE_ONLY = ("use_sim_time", "autostart", "realtime")
@@ -22,6 +23,10 @@ class Settings(SensorSettings):
     clip: str = Field("ViT-B-32-quickgelu/openai", description="open_clip model, as ARCHITECTURE/WEIGHTS.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32"] = Field("auto", description="auto is the fastest that the hardware has.")
+    scene: Literal["auto", "street", "room"] = Field(
+        "auto", description="street, room, or auto to go by the cloud's reach."
+    )
+    search_rate_hz: float = Field(5.0, gt=0, description="Images that the detector searches per second of data.")
     max_range_m: float = Field(60.0, gt=0, le=200, description="Objects further away are ignored.")
     min_score: float = Field(0.3, ge=0, le=1, description="Objects with a lower score are not reported.")
 
@@ -53,5 +58,10 @@ def read_settings(path: Path) -> dict[str, Any]:
     return values
 
 
+def settings_path(results: Path) -> Path:
+    """Where the settings that made a results file are kept."""
+    return results.with_name(f"{results.name}.settings.yaml")
+
+
 def write_settings(settings: Settings, path: Path) -> None:
-    path.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), encoding="utf-8")
+    write_whole(path, yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cap3d_core.errors import InputError
+from cap3d_core.files import write_whole
 from cap3d_core.geometry.box import Box
 from cap3d_core.scene import CaptionedObject, Scene
 
@@ -113,11 +114,6 @@ class ResultsWriter:
         if self._started:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(line)
-            return
-        first = self._path.with_name(f".{self._path.name}.part")
-        try:
-            first.write_text(line, encoding="utf-8")
-            first.replace(self._path)
-        finally:
-            first.unlink(missing_ok=True)
-        self._started = True
+        else:
+            write_whole(self._path, line)
+            self._started = True

@@ -25,6 +25,12 @@ PLACES = {
     "corridor": "in the corridor",
     "warehouse": "in the warehouse",
 }
+#: Finer names within a class.
+KINDS = {
+    "car": ("saloon car", "compact car", "SUV-style car", "sports car"),
+    "truck": ("pickup truck", "box truck", "delivery truck", "dump truck", "tanker truck", "fire truck"),
+    "bus": ("city bus", "school bus", "double-decker bus"),
+}
 RELATIONS = ("next to", "in front of", "behind", "on top of")
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.language.facts import Facts, direction_of
+from cap3d_core.scene import VEHICLES
 
-_HAVE_A_FRONT = ("car", "truck", "bus", "trailer", "construction_vehicle")
 #: A neighbour that a caption already names keeps its place until another is this much closer.
 _LOYALTY = 1.5
 
@@ -43,7 +43,7 @@ def relation_to(box: Box, anchor: Box, anchor_label: str) -> str:
     length, width, height = anchor.size
     if abs(along) < length / 2 and abs(across) < width / 2 and up > 0.4 * (height + box.size[2]):
         return "on top of"
-    if anchor_label in _HAVE_A_FRONT and abs(along) > length / 2 and abs(across) < 0.75 * width:
+    if anchor_label in VEHICLES and abs(along) > length / 2 and abs(across) < 0.75 * width:
         return "in front of" if along > 0 else "behind"
     return "next to"
 

@@ -1,10 +1,10 @@
 """Facts to sentences."""
 
 from cap3d_core.language.facts import PLACES, Facts, Motion
+from cap3d_core.scene import CYCLES, VEHICLES
 
 _DRIVEN = {Motion.STILL: "not moving", Motion.SLOW: "moving slowly", Motion.FAST: "moving quickly"}
 _ON_FOOT = {Motion.STILL: "standing", Motion.SLOW: "walking", Motion.FAST: "running"}
-_VEHICLES = ("car", "truck", "bus", "trailer", "construction_vehicle", "motorcycle", "bicycle")
 _PARKING_PLACES = ("car park", "roadside", "walkway", "grass")
 _TRAFFIC_PLACES = ("driving lane", "intersection", "crosswalk")
 
@@ -24,7 +24,7 @@ def _subject(facts: Facts) -> str:
 def _doing(facts: Facts, motion: Motion) -> str:
     if facts.label == "pedestrian":
         return _ON_FOOT[motion]
-    if motion is Motion.STILL and facts.label in _VEHICLES:
+    if motion is Motion.STILL and facts.label in VEHICLES + CYCLES:
         if facts.place in _PARKING_PLACES:
             return "parked"
         if facts.place in _TRAFFIC_PLACES:

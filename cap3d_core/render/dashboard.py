@@ -10,10 +10,10 @@ from cap3d_core.render.mosaic import Mosaic
 from cap3d_core.render.palette import BACKGROUND, MUTED, TEXT
 from cap3d_core.render.sightings import best_sightings, sightings_of
 from cap3d_core.render.text import lettering
-from cap3d_core.render.timing import is_jump
 from cap3d_core.render.top_view import TopView
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import is_jump
 
 SIZE = (1600, 900)
 _MARGIN, _HEADER = 12, 46

@@ -12,6 +12,9 @@ from cap3d_core.errors import InputError
 
 log = logging.getLogger(__name__)
 
+#: How long a frame that is unrelated to its neighbours stays up, so that its captions can be read.
+HOLD_MS = 2000
+
 _Self = TypeVar("_Self", bound="Output")
 
 

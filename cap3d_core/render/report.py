@@ -14,13 +14,13 @@ from cap3d_core.render.catalogue import Catalogue, describe
 from cap3d_core.render.marks import Mark, marks_of
 from cap3d_core.render.mistakes import describe_miss
 from cap3d_core.render.mosaic import Mosaic
-from cap3d_core.render.output import Output
+from cap3d_core.render.output import HOLD_MS, Output
 from cap3d_core.render.page import embedded, shortened, write_page
 from cap3d_core.render.sightings import Sighting, best_sightings, sightings_of
-from cap3d_core.render.timing import HOLD_MS, is_jump
 from cap3d_core.render.top_view import TopView, draw_ground, footprint
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import is_jump
 
 MAX_FRAMES, MAX_OBJECTS, MAX_MISSES = 120, 2000, 30
 _CAMERA_ROOM, _GROUND_SIZE = (1280, 660), (560, 660)

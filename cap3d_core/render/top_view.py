@@ -11,9 +11,9 @@ from cap3d_core.render.extent import Extent, SteadyExtent, fit_extent
 from cap3d_core.render.marks import Mark, marks_of
 from cap3d_core.render.palette import MUTED, PANEL, RULE, TEXT
 from cap3d_core.render.text import Labeller, chip
-from cap3d_core.render.timing import is_jump
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import is_jump
 
 #: More points than this add nothing that can be seen.
 _MAX_POINTS = 150_000

@@ -9,10 +9,10 @@ import cv2
 
 from cap3d_core.arrays import Array
 from cap3d_core.render.dashboard import SIZE, Dashboard
-from cap3d_core.render.output import Output
-from cap3d_core.render.timing import HOLD_MS, is_jump
+from cap3d_core.render.output import HOLD_MS, Output
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import is_jump
 
 #: A picture that stays up longer is repeated, since players seek and pause badly between sparse frames.
 _LONGEST_MS = 500

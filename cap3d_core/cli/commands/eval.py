@@ -6,33 +6,14 @@ from typing import Annotated
 
 import typer
 
-from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.errors import SettingsError
+from cap3d_core.files import check_outputs, write_whole
 
 
 class Protocol(str, Enum):
     PAPER = "paper"
     INDOOR = "indoor"
     TOD3CAP_RELEASED = "tod3cap-released"
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder: name a file to write")
-        if path.resolve() in taken or path.suffix == ".jsonl":
-            raise InputError(f"writing {path} could replace results, labels or another output: choose another name")
-        taken.add(path.resolve())
-
-
-def _save(text: str, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name}.part")
-    try:
-        part.write_text(text + "\n", encoding="utf-8")
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 def eval(
@@ -65,7 +46,8 @@ def eval(
     from cap3d_core.evaluation.table import format_table
 
     json_file = None if json == Path("-") else json
-    _check_outputs([*filter(None, (json_file, report))], [*filter(None, (results, truth, data, captions))])
+    other_results = [path for path in (json_file, report) if path and path.suffix == ".jsonl"]
+    check_outputs([json_file, report], [results, truth, data, captions, *other_results])
     if data and not report:
         raise SettingsError("--data only supplies the report's pictures: add --report, or leave it out")
     found, labels = read_results(results), read_truth(truth, split, captions)
@@ -74,7 +56,7 @@ def eval(
     if json is None or json_file:
         print(format_table(evaluation))
     if json_file:
-        _save(evaluation.to_json(), json_file)
+        write_whole(json_file, evaluation.to_json() + "\n")
     else:
         print(evaluation.to_json() if json else f"\n{evaluation.to_json()}")
 

@@ -15,7 +15,7 @@ from cap3d_core.engines.runtime.network import Definition
 # OpenVINO reports its use as it is imported, unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,7 @@
 """Recordings are not always continuous: bags are joined, clocks step back, and datasets hold unrelated frames."""
 
-#: Frames further apart than this are shown as unrelated.
+#: Frames further apart than this are unrelated.
 MAX_STEP_NS = 2_000_000_000
-#: How long a frame that is unrelated to its neighbours stays up, so that its captions can be read.
-HOLD_MS = 2000
 
 
 def is_jump(before_ns: int | None, stamp_ns: int) -> bool:

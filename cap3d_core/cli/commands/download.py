@@ -1,0 +1,17 @@
+"""`cap3d download`."""
+
+import logging
+
+from cap3d_core.cli.options import with_settings
+from cap3d_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@with_settings
+def download(*, settings: Settings) -> None:
+    """Download and compile the models, so that later runs start quickly and need no network."""
+    from cap3d_core.engines.loading import load_engine
+
+    load_engine(settings)
+    log.info("the models are ready")

@@ -1,0 +1,15 @@
+"""Picks the engine that the settings ask for."""
+
+from cap3d_core.engines.interface import Engine
+from cap3d_core.settings import Settings
+
+
+def load_engine(settings: Settings) -> Engine:
+    # Imported here, since each brings libraries that the other can start without.
+    if settings.model:
+        from cap3d_core.engines.model_folder import load_trained_engine
+
+        return load_trained_engine(settings)
+    from cap3d_core.engines.zeroshot.engine import ZeroShot
+
+    return ZeroShot(settings)

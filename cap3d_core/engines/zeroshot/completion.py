@@ -1,0 +1,118 @@
+"""Whole boxes from the few sides that LiDAR sees, by a small network trained on simulated streets."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.runtime.network import Definition, load_network
+from cap3d_core.engines.zeroshot.patches import draw_patches
+from cap3d_core.engines.zeroshot.shapes import SHAPES, Shape
+from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.geometry.box import Box
+from cap3d_core.settings import Settings
+
+WEIGHTS = Path(__file__).with_name("completion.safetensors")
+#: A corner fits two boxes a quarter turn apart, so each of these directions of the long axis gets its own centre.
+HEADINGS = 8
+HEADING_STEP = math.pi / HEADINGS
+SHARED, PER_HEADING = 6, 5
+#: Offsets come out in units of this many cells.
+OFFSET_CELLS = 4
+#: Batches are padded to a multiple of this, since each new batch size costs a compilation.
+_BATCH = 16
+
+
+def split(outputs: Any) -> tuple[Any, ...]:
+    """Name the network's outputs, in NumPy or torch.
+
+    Per patch: the logit that there is an object, the log of the centre's error in cells, the height of its
+    underside, and the logs of its three sizes over the usual ones. Per heading: its logit, the rest of the
+    angle in steps, the centre's offset along and across the line of sight, and the logit that it faces that way.
+    """
+    each = outputs[:, SHARED:].reshape(-1, HEADINGS, PER_HEADING)
+    shared = outputs[:, 0], outputs[:, 1], outputs[:, 2], outputs[:, 3:SHARED]
+    return *shared, each[..., 0], each[..., 1], each[..., 2:4], each[..., 4]
+
+
+@dataclass(frozen=True)
+class Seed:
+    """A place on or in what may be an object."""
+
+    x: float
+    y: float
+    shape: Shape
+    #: The heading that its track had.
+    yaw: float | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    shape: Shape
+    box: Box
+    #: How much the points look like the shape, from 0 to 1.
+    likeness: float
+    sigma_m: float
+
+
+def _define() -> Definition:
+    from cap3d_core.engines.zeroshot.completion_net import define_completion
+
+    return define_completion(WEIGHTS)
+
+
+class Completer:
+    def __init__(self, settings: Settings) -> None:
+        key = f"completion {hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()}"
+        self._network = load_network(key, _define, settings, threads=1)
+
+    def _run(self, patches: Array, shapes: Array) -> Array:
+        outputs = []
+        for start in range(0, len(patches), 4 * _BATCH):
+            count = min(len(patches) - start, 4 * _BATCH)
+            batch = start + np.arange(count + -count % _BATCH) % count
+            outputs.append(self._network(patches[batch], shapes[batch])[0][:count])
+        return np.concatenate(outputs)
+
+    def complete(self, sweep: Sweep, seeds: Sequence[Seed]) -> list[Candidate]:
+        """One candidate for each seed."""
+        if not seeds:
+            return []
+        xy, cell_m = np.array([(seed.x, seed.y) for seed in seeds]), np.array([seed.shape.cell_m for seed in seeds])
+        patches, bearings = draw_patches(sweep, xy, cell_m)
+        outputs = self._run(patches, np.array([SHAPES.index(seed.shape) for seed in seeds], np.int64))
+        presence, log_error, bottom_m, log_sizes, logits, rests, offsets, fronts = split(outputs)
+
+        yaws = bearings[:, None] + (np.arange(HEADINGS) + rests) * HEADING_STEP  # (P, HEADINGS)
+        before = np.array([np.nan if seed.yaw is None else seed.yaw for seed in seeds])[:, None]
+        # Where points leave the heading open: as before, or else along or across the ego's own road.
+        prior = np.where(np.isnan(before), 0.7 * np.cos(4 * yaws), np.cos(2 * (yaws - before)))
+        best = np.arange(len(seeds)), (logits + prior).argmax(axis=1)
+
+        offset = (offsets[best] @ (1, 1j)) * np.exp(1j * bearings) * cell_m * OFFSET_CELLS
+        centres = xy + np.column_stack([offset.real, offset.imag])
+        sizes = np.exp(log_sizes) * [seed.shape.size for seed in seeds]
+        z = sweep.ground.at(centres) + bottom_m + sizes[:, 2] / 2
+        rows = np.column_stack([centres, z, sizes, (yaws[best] + math.pi * (fronts[best] > 0)) % math.tau - math.pi])
+        sigmas = np.exp(log_error) * cell_m
+        return [
+            Candidate(seed.shape, Box.from_row(row), float(likeness), float(sigma_m))
+            for seed, row, likeness, sigma_m in zip(seeds, rows, expit(presence), sigmas, strict=True)
+        ]
+
+    def settle(self, sweep: Sweep, seeds: Sequence[Seed], least: float) -> list[Candidate]:
+        """Complete seeds that may be on an object's edge, then look again from the middle of each that is likely."""
+        first = sorted(
+            (each for each in self.complete(sweep, seeds) if each.likeness > least), key=lambda c: -c.likeness
+        )
+        middles: dict[tuple[Shape, int, int], Seed] = {}
+        for each in first:
+            (x, y, _), spacing_m = each.box.center, 3 * each.shape.cell_m
+            middles.setdefault((each.shape, round(x / spacing_m), round(y / spacing_m)), Seed(x, y, each.shape))
+        return [each for each in self.complete(sweep, list(middles.values())) if each.likeness > least]

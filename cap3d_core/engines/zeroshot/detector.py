@@ -1,0 +1,101 @@
+"""The pretrained 2D detector, run on the part of an image where objects can be."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.cache import fingerprint
+from cap3d_core.engines.runtime.network import Definition, load_network
+from cap3d_core.scene import CYCLES, VEHICLES
+from cap3d_core.settings import Settings
+
+#: The detector's time is in proportion to its input, which is kept to about this many pixels.
+PIXELS = 380_000
+_STRIDE = 32
+_LEAST_SCORE = 0.15
+_RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "dining table": "table"}
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """Something found in an image."""
+
+    label: str
+    score: float
+    #: Left, top, right and bottom, in the whole image's pixels.
+    rect: Array
+
+
+def shared_pixels(a: Array, b: Array) -> Array:
+    """(N, M) areas that (N, 4) and (M, 4) rectangles have in common."""
+    sides = np.minimum(a[:, None, 2:], b[None, :, 2:]) - np.maximum(a[:, None, :2], b[None, :, :2])
+    return sides.clip(0).prod(axis=-1)
+
+
+def areas(rects: Array) -> Array:
+    return (rects[..., 2:] - rects[..., :2]).clip(0).prod(axis=-1)
+
+
+def rect_iou(a: Array, b: Array) -> Array:
+    shared = shared_pixels(a, b)
+    return shared / np.maximum(np.add.outer(areas(a), areas(b)) - shared, 1e-9)
+
+
+def _mount_riders(spots: list[Spot]) -> list[Spot]:
+    """A cycle and its rider are one object."""
+    people, mounted = [spot for spot in spots if spot.label == "pedestrian"], []
+    for spot in spots:
+        left, top, right, bottom = spot.rect
+        riders = [
+            person
+            for person in people
+            if spot.label in CYCLES
+            and left < (person.rect[0] + person.rect[2]) / 2 < right
+            and person.rect[1] < top
+            and top + 0.25 * (bottom - top) < person.rect[3] < bottom + 0.1 * (bottom - top)
+            and spot.score > 0.5 * person.score
+        ]
+        if riders:
+            rider = min(riders, key=lambda person: abs(person.rect[0] + person.rect[2] - left - right))
+            people.remove(rider)
+            rect = np.concatenate([np.minimum(spot.rect, rider.rect)[:2], np.maximum(spot.rect, rider.rect)[2:]])
+            spot = Spot(spot.label, max(spot.score, rider.score), rect)
+        if spot.label != "pedestrian":
+            mounted.append(spot)
+    return mounted + people
+
+
+class Detector:
+    def __init__(self, settings: Settings) -> None:
+        def define() -> Definition:
+            from cap3d_core.engines.zeroshot.definitions import define_detector
+
+            return define_detector(settings.detector)
+
+        self._network = load_network(f"{fingerprint(settings.detector)} detector-1", define, settings)
+        names = (name.lower() for name in self._network.notes["labels"])
+        self._labels = [_RENAMED.get(name, name).replace(" ", "_") for name in names]
+        self._vehicles = np.isin(self._labels, VEHICLES)
+
+    def search(self, image: Array, region: Array) -> list[Spot]:
+        """Find things within `region`, which is left, top, right and bottom in whole pixels."""
+        crop = image[region[1] : region[3], region[0] : region[2]]
+        scale = min(math.sqrt(PIXELS / (crop.shape[0] * crop.shape[1])), 1.5)
+        height, width = self._network.notes["size"] or (
+            max(round(side * scale / _STRIDE), 2) * _STRIDE for side in crop.shape[:2]
+        )
+        resized = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+        (probabilities,), (boxes,) = self._network(resized[None])
+
+        best, scores = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        # A detector that cannot choose between car and truck is still sure of a vehicle.
+        scores = np.where(self._vehicles[best], probabilities[:, self._vehicles].sum(axis=1).clip(max=1), scores)
+        rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
+        rects = rects * np.tile(region[2:] - region[:2], 2) + np.tile(region[:2], 2)
+        kept = np.flatnonzero((scores > _LEAST_SCORE) & (areas(rects) > 4))
+        return _mount_riders(
+            [Spot(self._labels[best[i]], float(scores[i]), rects[i]) for i in kept[np.argsort(-scores[kept])]]
+        )

@@ -1,0 +1,110 @@
+"""The step that every cloud gets, on LiDAR alone: measure each track again, and notice what is new."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.engines.zeroshot.clusters import cluster
+from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
+from cap3d_core.engines.zeroshot.shapes import CAR, LORRY, PERSON, shape_of
+from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import shared_areas
+
+#: LiDAR is sure of where things are but not of what, so it counts for little beside a camera.
+WEIGHT = 0.08
+_FOLLOWED_LIKENESS, _NEW_LIKENESS = 0.15, 0.5
+_MAX_NEW_SEEDS = 64
+
+
+def _detection(candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
+    score = candidate.shape.trust * candidate.likeness**2
+    return Detection(label, score, candidate.box, candidate.sigma_m, WEIGHT, track_id)
+
+
+def seed_of(track: TrackState) -> Seed | None:
+    shape = shape_of(track.label, track.box.size[0])
+    return shape and Seed(*track.box.center[:2], shape, track.box.yaw)
+
+
+def is_solid(sweep: Sweep, candidate: Candidate) -> bool:
+    """Whether it holds any return, and is not the vehicle that carries the sensors."""
+    box = candidate.box
+    if box.range_m < 15 and replace(box, size=(*box.size[:2], 20.0)).contains(sweep.sensors, 0.2).any():
+        return False
+    return len(sweep.inside(box, 0.15)) > 0
+
+
+def distinct(candidates: Sequence[Candidate]) -> list[int]:
+    """The indices of those that do not overlap an earlier one that is kept."""
+    rows = rows_of(each.box for each in candidates)
+    footprints = rows[:, 3] * rows[:, 4]
+    clash = shared_areas(rows, rows) > 0.3 * np.minimum.outer(footprints, footprints)
+    kept: list[int] = []
+    for index in range(len(rows)):
+        if not clash[index, kept].any():
+            kept.append(index)
+    return kept
+
+
+def _missing(sweep: Sweep, track: TrackState) -> Detection:
+    """A track without points counts as gone as far as the LiDAR can see through its place."""
+    weight = WEIGHT + max(1 - 2 * sweep.hidden_height(track.box), 0)
+    return Detection(track.label, 0.0, track.box, math.inf, weight, track.id)
+
+
+def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> list[Detection]:
+    seeds = {} if sweep.indoors else {track.id: seed for track in tracks if (seed := seed_of(track))}
+    candidates = dict(zip(seeds, completer.complete(sweep, list(seeds.values())), strict=True))
+    detections, unexplained = [], sweep.raised & (sweep.heights < 2.6)
+    for track in tracks:
+        if (found := candidates.get(track.id)) is None:
+            # Whatever is no road user keeps its box for as long as there are points in it.
+            there = Detection(track.label, track.score, track.box, 1.0, WEIGHT, track.id)
+            detections.append(there if len(sweep.inside(track.box, 0.05)) else _missing(sweep, track))
+            continue
+        gate_m = 3 * math.hypot(min(track.sigma_m, 1.0), found.sigma_m) + 0.3 * found.box.size[0]
+        near = math.dist(found.box.center[:2], track.box.center[:2]) < gate_m
+        if near and found.likeness > _FOLLOWED_LIKENESS and is_solid(sweep, found):
+            detections.append(_detection(found, track.label, track.id))
+            unexplained[sweep.inside(found.box, 0.3)] = False
+        else:
+            detections.append(_missing(sweep, track))
+    if sweep.indoors:
+        return detections
+
+    new = completer.settle(sweep, _cluster_seeds(sweep, np.flatnonzero(unexplained)), 0.3)
+    new = [each for each in new if each.likeness > _NEW_LIKENESS and is_solid(sweep, each)]
+    known = [candidates[each.track_id] for each in detections if each.track_id in candidates and each.score]
+    both = known + sorted(new, key=lambda each: -each.likeness * each.shape.trust)
+    return detections + [_detection(both[i], both[i].shape.labels[0]) for i in distinct(both) if i >= len(known)]
+
+
+def _cluster_seeds(sweep: Sweep, indices: Array) -> list[Seed]:
+    """The nearest clusters that are of a size to be a vehicle or a person."""
+    xy, heights = sweep.points[indices, :2], sweep.heights[indices]
+    member = cluster(xy, 0.35)
+    if not len(member):
+        return []
+    order = np.argsort(member, kind="stable")
+    starts = np.flatnonzero(np.diff(member[order], prepend=-1))
+    low, high = np.minimum.reduceat(xy[order], starts), np.maximum.reduceat(xy[order], starts)
+    top_m, counts = np.maximum.reduceat(heights[order], starts), np.diff(starts, append=len(order))
+    middles, extent_m = (low + high) / 2, np.linalg.norm(high - low, axis=1)
+    distance_m = np.linalg.norm(middles - sweep.origin[:2], axis=1)
+    enough = counts >= np.maximum(3, 120 / np.maximum(distance_m, 1))
+    fits = {
+        CAR: (extent_m > 0.6) & (extent_m < 8) & (top_m > 0.6) & ((top_m < 2.4) | (extent_m > 1.8)),
+        LORRY: (extent_m > 2.0) & (extent_m < 16) & (top_m > 2.3) & (counts > 20),
+        PERSON: (extent_m > 0.2) & (extent_m < 1.3) & (top_m > 1.1) & (top_m < 2.1) & (counts > 4),
+    }
+    seeds = [
+        (distance_m[i], Seed(*middles[i].tolist(), shape))
+        for shape, fit in fits.items()
+        for i in np.flatnonzero(fit & enough)
+    ]
+    return [seed for _, seed in sorted(seeds, key=lambda pair: pair[0])[:_MAX_NEW_SEEDS]]

@@ -1,0 +1,96 @@
+"""The height of the ground under a cloud."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from cap3d_core.arrays import Array
+
+CELL_M = 1.0
+#: Coarse to fine: the width over which the surface is smoothed, and how far above it a cell may be and still pull.
+_PASSES = ((12.0, 0.7), (12.0, 0.5), (6.0, 0.45), (6.0, 0.35), (3.0, 0.3), (3.0, 0.2), (1.5, 0.15), (0.8, 0.1))
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    #: Square, centred on the frame's origin, and indexed by x and then y.
+    heights: Array
+
+    def at(self, xy: Array) -> Array:
+        """(N,) heights under (N, 2 or more) points."""
+        return _interpolate(self.heights, np.asarray(xy, np.float32))
+
+
+@njit(cache=True, nogil=True)
+def height_at(heights: Array, x: float, y: float) -> float:
+    last = len(heights) - 1
+    u, v = min(max(x / CELL_M + last / 2, 0), last - 1e-3), min(max(y / CELL_M + last / 2, 0), last - 1e-3)
+    i, j = int(u), int(v)
+    u, v = u - i, v - j
+    near = heights[i, j] * (1 - v) + heights[i, j + 1] * v
+    return near * (1 - u) + (heights[i + 1, j] * (1 - v) + heights[i + 1, j + 1] * v) * u
+
+
+@njit(cache=True, nogil=True)
+def _interpolate(heights: Array, xy: Array) -> Array:
+    found = np.empty(len(xy), np.float32)
+    for n in range(len(xy)):
+        found[n] = height_at(heights, xy[n, 0], xy[n, 1])
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _lowest(points: Array, side: int) -> tuple[Array, Array]:
+    """Each cell's lowest height, and its weight: 0 if it is empty, and little if something stands in it."""
+    low, weight = np.full((side, side), np.inf, np.float32), np.zeros((side, side), np.float32)
+    rows, columns = (
+        (points[:, 0] / CELL_M + side / 2).astype(np.int32),
+        (points[:, 1] / CELL_M + side / 2).astype(np.int32),
+    )
+    for n in range(len(points)):
+        low[rows[n], columns[n]] = min(low[rows[n], columns[n]], points[n, 2])
+        weight[rows[n], columns[n]] = 1
+    for n in range(len(points)):
+        if 0.25 < points[n, 2] - low[rows[n], columns[n]] < 2.5:
+            weight[rows[n], columns[n]] = 0.1
+    return np.where(weight > 0, low, np.float32(0)), weight
+
+
+def _pull(above_m: Array, tolerance_m: float) -> Array:
+    """Cells above the surface are mostly objects, so they soon stop pulling. Far below it they are reflections."""
+    return 1 / (1 + np.square(np.square(np.maximum(above_m / tolerance_m, -above_m / (4 * tolerance_m)))))
+
+
+def _plane(low: Array, weight: Array) -> Array:
+    """A first guess for the whole grid, which trusts near cells most."""
+    side = len(low)
+    x, y = np.indices(low.shape, np.float32) - (side - 1) / 2
+    held = weight > 0
+    terms, z = np.column_stack([x[held], y[held], np.ones(held.sum())]), low[held]
+    trust = weight[held] / (1 + (terms[:, 0] ** 2 + terms[:, 1] ** 2) / 20**2)
+    fit = np.array([0, 0, np.quantile(z, 0.3)])
+    for tolerance_m in (1.5, 0.8, 0.4):
+        weighted = terms.T * (trust * _pull(z - terms @ fit, tolerance_m))
+        fit += np.linalg.solve(weighted @ terms + np.diag([30, 30, 1e-3]), weighted @ (z - terms @ fit))
+    return (fit[0] * x + fit[1] * y + fit[2]).astype(np.float32)
+
+
+def street_ground(points: Array, reach_m: float) -> Ground:
+    """Press a smooth sheet up against the lowest of the (N, 3) points, all of which are within `reach_m`."""
+    low, weight = _lowest(points, 2 * int(reach_m / CELL_M) + 4)
+    surface = _plane(low, weight) if len(points) else low
+    for width_m, tolerance_m in _PASSES:
+        pull = weight * _pull(low - surface, tolerance_m)
+        sums = np.dstack([pull * (low - surface), pull])
+        for _ in range(2):  # Two box filters are close to a Gaussian, and much quicker.
+            sums = cv2.blur(sums, (2 * round(width_m / CELL_M) + 1,) * 2)
+        # The constant keeps the surface where it is when there is little to go by.
+        surface += sums[..., 0] / (sums[..., 1] + 0.1 / width_m**2)
+    return Ground(surface)
+
+
+def room_floor(points: Array) -> Ground:
+    """A level floor at the lowest of the points. Beds and tables would lift a sheet where little floor is seen."""
+    return Ground(np.full((2, 2), np.quantile(points[:, 2], 0.005) if len(points) else 0, np.float32))

@@ -1,0 +1,92 @@
+"""The questions that CLIP is asked, and their answers as probabilities."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.zeroshot.clip import LOGIT_SCALE, text_embeddings
+from cap3d_core.language.facts import COLOURS, KINDS
+from cap3d_core.language.sentences import with_article
+
+#: Each answer, with several ways to say it. "" is for when none fits.
+Question = Mapping[str, Sequence[str]]
+
+_SHADES = {colour: (colour,) for colour in COLOURS} | {
+    "grey": ("grey", "silver", "dark grey"),
+    "blue": ("blue", "dark blue"),
+}
+_STREET_PLACES = {
+    "driving lane": ("in a lane of the road", "in traffic on the road", "in the middle of the street"),
+    "intersection": ("at a road intersection", "crossing a junction"),
+    "crosswalk": ("on a zebra crossing", "on a crosswalk"),
+    "walkway": ("on the sidewalk", "on a footpath"),
+    "car park": ("in a parking lot", "in a car park"),
+    "roadside": ("parked at the side of the road", "parked along the curb"),
+    "grass": ("on the grass", "on a lawn"),
+}
+_PLACES_OF = {
+    "vehicle": ("driving lane", "intersection", "car park", "roadside"),
+    "person": ("driving lane", "crosswalk", "walkway", "car park", "grass"),
+}
+_ROOMS = (
+    "kitchen",
+    "bedroom",
+    "living room",
+    "dining room",
+    "bathroom",
+    "office",
+    "classroom",
+    "corridor",
+    "warehouse",
+)
+_KIND_NAMES = {
+    "saloon car": "sedan",
+    "compact car": "small hatchback",
+    "SUV-style car": "SUV",
+    "delivery truck": "delivery van",
+}
+
+
+def photos_of(*things: str) -> list[str]:
+    return [f"{opening} {with_article(thing)}." for thing in things for opening in ("a photo of", "a blurry photo of")]
+
+
+def _colours(*patterns: str) -> Question:
+    return {c: photos_of(*(pattern.format(shade) for shade in _SHADES[c] for pattern in patterns)) for c in COLOURS}
+
+
+QUESTIONS: dict[str, Question] = {
+    "car colour": _colours("{} car"),
+    "truck colour": _colours("{} truck"),
+    "bus colour": _colours("{} bus"),
+    "cycle colour": _colours("{} bike"),
+    "colour": _colours("{} object"),
+    "top colour": _colours("person wearing a {} shirt"),
+    "trouser colour": _colours("person wearing {} pants"),
+    "room": {room: photos_of(room) for room in _ROOMS},
+    **{f"{label} kind": {kind: photos_of(_KIND_NAMES.get(kind, kind)) for kind in KINDS[label]} for label in KINDS},
+    **{
+        f"{noun} place": {place: photos_of(*(f"{noun} {each}" for each in _STREET_PLACES[place])) for place in places}
+        for noun, places in _PLACES_OF.items()
+    },
+}
+
+
+class Phrasebook:
+    def __init__(self, clip: str, questions: Mapping[str, Question]) -> None:
+        texts = sorted({text for question in questions.values() for ways in question.values() for text in ways})
+        embedded = dict(zip(texts, text_embeddings(clip, texts), strict=True))
+        self._answers = {}
+        for name, question in questions.items():
+            means = np.array([np.mean([embedded[text] for text in ways], axis=0) for ways in question.values()])
+            self._answers[name] = list(question), means / np.linalg.norm(means, axis=1, keepdims=True)
+
+    def __contains__(self, question: str) -> bool:
+        return question in self._answers
+
+    def ask(self, question: str, picture: Array) -> dict[str, float]:
+        """The probability of each answer, for a picture's (D,) embedding."""
+        answers, vectors = self._answers[question]
+        return dict(zip(answers, softmax(LOGIT_SCALE * vectors @ picture).tolist(), strict=True))

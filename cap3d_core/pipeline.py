@@ -1,0 +1,91 @@
+"""Frames in, scenes out: the one path behind the command line, the node and the Python API."""
+
+import math
+import threading
+from collections import Counter
+
+from cap3d_core.engines.interface import Engine, TrackState
+from cap3d_core.engines.loading import load_engine
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.scene import Scene
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import is_jump
+from cap3d_core.settings import Settings
+from cap3d_core.tracking.captions import Captions
+from cap3d_core.tracking.tracker import Tracker
+from cap3d_core.worker import NewestWorker
+
+
+class Pipeline:
+    """With `realtime`, the engine's slow steps run in another thread on the newest frame, and `step` never waits.
+
+    Without it, every frame gets every step, and the same frames always give the same scenes.
+    """
+
+    def __init__(self, settings: Settings | None = None, realtime: bool = False, engine: Engine | None = None) -> None:
+        self._settings = settings or Settings()
+        self._engine = engine or load_engine(self._settings)
+        self._tracker, self._captions = Tracker(self._settings.min_score), Captions()
+        self._worker = NewestWorker(self._examine) if realtime else None
+        self._lock = threading.Lock()
+        self._counts: Counter[str] = Counter(frames=0, examined=0, resets=0)
+        self._last: Frame | None = None
+
+    def step(self, frame: Frame) -> Scene:
+        if self._last and not _continues(self._last, frame):
+            self.reset()
+        self._last = frame
+        self._counts["frames"] += 1
+
+        followed = self._engine.follow(frame, self._tracks(frame))
+        if followed is not None:
+            with self._lock:
+                self._tracker.update(frame, followed)
+        if self._worker:
+            self._worker.offer(frame)
+        else:
+            self._examine(frame)
+
+        with self._lock:
+            tracks = self._tracker.states(frame)
+            self._captions.keep_only(tracks)
+            shown = [each for each in tracks if each.reported and each.box.range_m <= self._settings.max_range_m]
+            return Scene(frame.stamp_ns, frame.frame_id, self._captions.write(frame.stamp_ns, shown, self._engine.ego))
+
+    def _examine(self, frame: Frame) -> None:
+        detections = self._engine.detect(frame, self._tracks(frame))
+        with self._lock:
+            self._tracker.update(frame, detections)
+        descriptions = self._engine.describe(frame, self._tracks(frame))
+        with self._lock:
+            self._captions.add(descriptions)
+            self._counts["examined"] += 1
+
+    def _tracks(self, frame: Frame) -> list[TrackState]:
+        with self._lock:
+            return self._tracker.states(frame)
+
+    def reset(self) -> None:
+        """Forget every track. Ids are not used again."""
+        if self._worker:
+            self._worker.drain()
+        self._engine.reset()
+        self._tracker.reset()
+        self._last = None
+        self._counts["resets"] += 1
+
+    def counters(self) -> dict[str, int]:
+        """Frames taken, frames that got the slow steps, those that were too stale for them, and resets."""
+        return {**self._counts, "stale": self._worker.dropped if self._worker else 0}
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+
+
+def _continues(last: Frame, frame: Frame) -> bool:
+    """Not if time jumps, or the ego does, as when odometry starts late or starts again."""
+    elapsed_s = (frame.stamp_ns - last.stamp_ns) / 1e9
+    step = (last.odom_T_base or Pose()).inverse() @ (frame.odom_T_base or Pose())
+    plausible = math.hypot(*step.translation) < 2 + 70 * elapsed_s and abs(step.yaw) < 0.5 + 4 * elapsed_s
+    return plausible and last.frame_id == frame.frame_id and not is_jump(last.stamp_ns, frame.stamp_ns)

@@ -1,0 +1,103 @@
+"""One object over time, in the frame that is fixed to the ground."""
+
+import cmath
+import math
+from collections import Counter
+
+import numpy as np
+
+from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.geometry.box import Box
+from cap3d_core.language.facts import Motion, motion_of
+from cap3d_core.scene import CYCLES, VEHICLES
+from cap3d_core.tracking.motion import MotionFilter, facing
+
+#: Class and score rest on about this many of the latest full detections.
+_MEMORY = 5.0
+#: Velocity is reported once it is known this well, in metres a second.
+_KNOWN_SPEED = 0.9
+
+
+def _top_speed(label: str) -> float:
+    return 20.0 if label in VEHICLES else 10.0 if label in CYCLES else 3.0
+
+
+class Track:
+    def __init__(self, number: int, time_s: float, detection: Detection) -> None:
+        box = detection.box
+        self.id, self.label, self.score = number, detection.label, 0.0
+        self.motion: Motion | None = None
+        self.reported = False
+        self._labels: Counter[str] = Counter()
+        self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
+        self._evidence = self._size_weight = 0.0
+        self._size, self._bottom_m = np.array(box.size), box.center[2] - box.size[2] / 2
+        # Headings are averaged as doubled angles, in which front and back are alike, and apart from that as a front.
+        self._axis = self._front = 0j
+        self.add(time_s, detection)
+
+    @property
+    def seen_s(self) -> float:
+        """When its position was last measured."""
+        return self._filter.time_s
+
+    @property
+    def _agility(self) -> float:
+        return 0.6 if self.motion is Motion.STILL else 2.0 if self.label in VEHICLES + CYCLES else 1.0
+
+    def add(self, time_s: float, detection: Detection) -> None:
+        self._evidence += detection.weight
+        self.score += (detection.score - self.score) * detection.weight / self._evidence
+        self._evidence = min(self._evidence, _MEMORY)
+        self._labels[detection.label] += detection.weight * detection.score  # type: ignore[assignment]
+        if self._labels[detection.label] > 1.2 * self._labels[self.label]:
+            self.label = detection.label
+        if math.isfinite(detection.sigma_m):
+            self._measure(time_s, detection)
+
+    def _measure(self, time_s: float, detection: Detection) -> None:
+        box, sigma_m, elapsed_s = detection.box, max(detection.sigma_m, 0.05), max(time_s - self.seen_s, 0.0)
+        self._filter.advance(time_s, self._agility)
+        self._filter.see_position(time_s, complex(*box.center[:2]), sigma_m)
+        if detection.velocity is not None:
+            self._filter.see_velocity(complex(*detection.velocity), 0.8)
+        speed, doubt = abs(self._filter.velocity), self._filter.speed_sigma
+        if doubt < _KNOWN_SPEED or speed > 3 * doubt or self.motion:
+            self.motion = motion_of(self.label, max(speed - doubt / 2, 0), self.motion)
+
+        weight = sigma_m**-2
+        self._size_weight = self._size_weight * math.exp(-elapsed_s / 10) + weight
+        self._size += (box.size - self._size) * weight / self._size_weight
+        self._bottom_m += (box.center[2] - box.size[2] / 2 - self._bottom_m) * 0.7
+        self._axis *= math.exp(-elapsed_s / (3.0 if self.motion is Motion.STILL else 0.15))
+        self._axis += weight * cmath.rect(1, 2 * box.yaw)
+        self._front = self._front * math.exp(-elapsed_s / 10) + cmath.rect(1, box.yaw)
+        if self.motion in (Motion.SLOW, Motion.FAST):
+            # Things go the way they face. People are round, so for them this is nearly all there is to go by.
+            course = self._filter.velocity / max(speed, 1e-6)
+            self._axis += course**2 * (10 * weight if self.label == "pedestrian" else min(speed / doubt, 8.0))
+            self._front += 5 * course
+
+    def absorb(self, other: "Track") -> None:
+        """Take over the evidence of a track that turned out to be the same object."""
+        self._labels.update(other._labels)
+        self.label = self._labels.most_common(1)[0][0]
+        self.score, self._evidence = max((self.score, self._evidence), (other.score, other._evidence))
+
+    def state(self, time_s: float) -> TrackState:
+        still = self.motion is Motion.STILL
+        position = self._filter.position if still else self._filter.position_at(time_s)
+        yaw = facing(cmath.phase(self._axis) / 2, cmath.phase(self._front))
+        box = Box.from_row([position.real, position.imag, self._bottom_m + self._size[2] / 2, *self._size, yaw])
+        velocity = (self._filter.velocity.real, self._filter.velocity.imag) if self.motion else None
+        sigma_m = self._filter.sigma_at(time_s, self._agility)
+        return TrackState(
+            self.id,
+            self.label,
+            self.score,
+            box,
+            velocity,
+            self.motion,
+            min(sigma_m, 1.0) if still else sigma_m,
+            self.reported,
+        )

@@ -1,0 +1,134 @@
+"""Gives detections stable ids, for every engine."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import TypeVar
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import iou_3d, shared_volumes
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.language.facts import Motion
+from cap3d_core.scene import CYCLES, ROAD_CLASSES, VEHICLES
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.tracking.track import Track
+
+#: How long an unseen track is still reported, and how long it is kept: when it stands still, and otherwise.
+_REPORTED_S, _KEPT_S = (1.5, 0.5), (6.0, 1.5)
+#: Tracks that are too doubtful to report go sooner.
+_DOUBTFUL_KEPT_S = 0.5
+
+Placed = TypeVar("Placed", Detection, TrackState)
+
+
+def moved(item: Placed, new_T_old: Pose) -> Placed:
+    """The same thing in another frame."""
+    velocity = item.velocity and tuple((new_T_old.rotation[:2, :2] @ item.velocity).tolist())
+    return replace(item, box=item.box.transformed(new_T_old), velocity=velocity)
+
+
+def _families(items: Sequence[Detection] | Sequence[TrackState]) -> Array:
+    """Detectors mix up the classes within a family, so a track may change between them."""
+    labels = (item.label for item in items)
+    return np.array(["car" if x in VEHICLES else "pedestrian" if x in CYCLES else x for x in labels], str)
+
+
+def _match(detections: Sequence[Detection], tracks: Sequence[TrackState]) -> dict[int, int]:
+    """Index of a detection to the id of its track, for the pairs that are most likely together."""
+    found, known = rows_of(each.box for each in detections), rows_of(each.box for each in tracks)
+    offsets = found[:, None, :3] - known[None, :, :3]  # (D, T, 3)
+    sigmas = np.hypot.outer([each.sigma_m for each in detections], [each.sigma_m for each in tracks])
+    gates_m = 2.5 * np.minimum(sigmas, 2.5) + known[:, 3:5].mean(axis=1) / 2
+    # Vehicles do not move sideways, and the next lane is only a few metres away.
+    across_m = np.abs(offsets[..., 1] * np.cos(known[:, 6]) - offsets[..., 0] * np.sin(known[:, 6]))
+    possible = (across_m < 2.2) & np.equal.outer(_families(detections), _families(tracks))
+    gains = np.where(possible, 1 - np.linalg.norm(offsets, axis=-1) / gates_m, 0).clip(0)
+    gains *= [1.0 if each.reported else 0.5 for each in tracks]
+    return {i: tracks[j].id for i, j in zip(*linear_sum_assignment(gains, maximize=True), strict=True) if gains[i, j]}
+
+
+class Tracker:
+    """Takes and gives boxes in each frame's own base frame. Frames may come a little out of order."""
+
+    def __init__(self, min_score: float) -> None:
+        self._min_score = min_score
+        self._tracks: dict[int, Track] = {}
+        self._ids = count()
+        self._start_ns: int | None = None
+        self._newest_s = -math.inf
+
+    def reset(self) -> None:
+        self._tracks, self._start_ns, self._newest_s = {}, None, -math.inf
+
+    def _time_s(self, frame: Frame) -> float:
+        self._start_ns = frame.stamp_ns if self._start_ns is None else self._start_ns
+        return (frame.stamp_ns - self._start_ns) / 1e9
+
+    def states(self, frame: Frame) -> list[TrackState]:
+        time_s = self._time_s(frame)
+        states = [track.state(time_s) for track in self._tracks.values()]
+        if frame.odom_T_base is None:
+            # What was measured is relative to the ego, whose own motion is unknown.
+            return [replace(state, velocity=None, motion=None) for state in states]
+        base_T_odom = frame.odom_T_base.inverse()
+        return [moved(state, base_T_odom) for state in states]
+
+    def update(self, frame: Frame, detections: Sequence[Detection]) -> None:
+        time_s = self._time_s(frame)
+        self._newest_s = max(self._newest_s, time_s)
+        detections = [moved(each, frame.odom_T_base) if frame.odom_T_base else each for each in detections]
+        loose = [each for each in detections if each.track_id is None]
+        taken = {each.track_id for each in detections if math.isfinite(each.sigma_m)}
+        free = [track.state(time_s) for track in self._tracks.values() if track.id not in taken] if loose else []
+        matches = _match(loose, free) if free else {}
+
+        for each in detections:
+            if each.track_id in self._tracks:
+                self._tracks[each.track_id].add(time_s, each)
+        for index, each in enumerate(loose):
+            if index in matches:
+                self._tracks[matches[index]].add(time_s, each)
+            else:
+                track = Track(next(self._ids), time_s, each)
+                self._tracks[track.id] = track
+        self._merge_doubles()
+        self._age()
+
+    def _merge_doubles(self) -> None:
+        """Two tracks cannot fill the same space."""
+        tracks = sorted(self._tracks.values(), key=lambda track: (not track.reported, track.id))
+        states = [track.state(self._newest_s) for track in tracks]
+        rows, families = rows_of(state.box for state in states), _families(states)
+        volumes, on_road = rows[:, 3:6].prod(axis=1), np.array([t.label in ROAD_CLASSES for t in tracks], bool)
+        filled = shared_volumes(rows, rows) / np.maximum(np.minimum.outer(volumes, volumes), 1e-9)
+        related = np.equal.outer(families, families)
+        # Furniture does overlap: a chair may be under a table.
+        clash = np.where(
+            np.outer(on_road, on_road),
+            filled > np.where(related, 0.4, 0.7),
+            iou_3d(rows, rows) > np.where(related, 0.25, 0.6),
+        )
+        for i, j in np.argwhere(np.triu(clash, 1)):
+            first, second = tracks[i], tracks[j]
+            if first.id not in self._tracks or second.id not in self._tracks:
+                continue
+            if related[i, j] and max(volumes[i], volumes[j]) < 2.2 * min(volumes[i], volumes[j]):
+                first.absorb(second)
+            elif second.score > first.score:
+                second = first
+            del self._tracks[second.id]
+
+    def _age(self) -> None:
+        for track in list(self._tracks.values()):
+            unseen_s, mobile = self._newest_s - track.seen_s, track.motion is not Motion.STILL
+            # A track that is in the results stays there on a somewhat lower score, so that it does not blink.
+            likely = track.score >= self._min_score * (0.8 if track.reported else 1.0)
+            track.reported = likely and unseen_s <= _REPORTED_S[mobile]
+            if unseen_s > (_KEPT_S[mobile] if likely else _DOUBTFUL_KEPT_S):
+                del self._tracks[track.id]
