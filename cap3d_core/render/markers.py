@@ -1,0 +1,146 @@
+"""Markers for RViz and Foxglove: a box, a text and a velocity arrow for each object."""
+
+import math
+import re
+import textwrap
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.geometry.box import EDGES, Box
+from cap3d_core.render.messages import Make, header_message, point_message, pose_message, vector_message
+from cap3d_core.render.palette import TEXT, Colour, colour_of
+from cap3d_core.scene import CaptionedObject, Scene
+
+_ARROW, _LINE_LIST, _TEXT_VIEW_FACING = 0, 5, 9
+_DELETE_ALL = 3
+_UNIT_CORNERS = Box((0, 0, 0), (1, 1, 1)).corners()
+
+_MAX_SENTENCES = 6
+_LINE_CHARACTERS = 24
+#: In text heights: how near an object must be to show its sentence, and how far from any other that does.
+_SENTENCE_RANGE, _SENTENCE_SPACING = 60, 14
+#: An object that shows its sentence keeps it until it misses those limits by this factor.
+_LOYALTY = 1.3
+_SUBJECT = re.compile(r"(?:an?|the) (.{1,24}?)(?= (?:is|in|on|at|with) |[.,])", re.IGNORECASE)
+#: Slower than this, an arrow would show mostly the tracker's noise.
+_MIN_SPEED = 0.5
+#: An arrow is as long as the way that its object goes in this time.
+_ARROW_S = 0.5
+
+
+def _ascii(text: str) -> str:
+    """RViz's font has nothing else."""
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().strip()
+
+
+def _name(item: CaptionedObject) -> str:
+    """The caption's subject, such as "white pickup truck", or else the class."""
+    subject = _SUBJECT.match(item.caption)
+    return _ascii(subject[1] if subject else item.label.replace("_", " ")) or "object"
+
+
+def _text_height_m(points: Array) -> float:
+    """Text to suit the size of the scene, from a room to a street. Every street is past the upper limit."""
+    sample = points[:: max(len(points) // 1000, 1), :2]
+    return float(np.clip(np.percentile(np.hypot(*sample.T), 95) / 40, 0.05, 0.5))
+
+
+class MarkerPainter:
+    """Draws scene after scene. It remembers the size of the text and who has a sentence, so that neither flickers."""
+
+    def __init__(self, make: Make) -> None:
+        self._make = make
+        self._text_m: float | None = None
+        self._speaking: set[int] = set()
+
+    def clear(self, stamp_ns: int, frame_id: str) -> Any:
+        """A MarkerArray that removes all that was drawn."""
+        header = header_message(self._make, stamp_ns, frame_id)
+        wipe = self._make("visualization_msgs/msg/Marker", header=header, action=_DELETE_ALL)
+        return self._make("visualization_msgs/msg/MarkerArray", markers=[wipe])
+
+    def draw(self, scene: Scene, points: Array, lifetime_s: int = 0) -> Any:
+        """A MarkerArray that replaces the last, even if one between was lost. A lifetime of 0 is for ever.
+
+        `points` is the scene's (N, 3) cloud, which sets the size of text and lines.
+        """
+        if len(points):
+            wanted_m = _text_height_m(points)
+            self._text_m = wanted_m if self._text_m is None else 0.9 * self._text_m + 0.1 * wanted_m
+        text_m = self._text_m or 0.5
+        drawable = [item for item in scene.objects if np.isfinite(item.box.row).all()]
+        by_id = {-1 - place if item.id is None else int(item.id): item for place, item in enumerate(drawable)}
+        self._speaking = self._choose_speakers(by_id, text_m)
+
+        array = self.clear(scene.stamp_ns, scene.frame_id)
+        shared = {
+            "header": array.markers[0].header,
+            "lifetime": self._make("builtin_interfaces/msg/Duration", sec=lifetime_s),
+        }
+        for number, item in by_id.items():
+            parts = [self._box(item, text_m), self._text(item, text_m, number in self._speaking)]
+            if item.velocity and _MIN_SPEED <= math.hypot(*item.velocity) < math.inf:
+                parts.append(self._arrow(item, item.velocity, text_m))
+            array.markers += [
+                self._make("visualization_msgs/msg/Marker", id=number, **shared, **each) for each in parts
+            ]
+        return array
+
+    def _choose_speakers(self, objects: dict[int, CaptionedObject], text_m: float) -> set[int]:
+        """The nearest few objects whose sentences do not cover each other."""
+        favour = {number: _LOYALTY if number in self._speaking else 1.0 for number in objects}
+        distance_m = {number: item.box.range_m / favour[number] for number, item in objects.items()}
+        chosen: dict[int, tuple[float, ...]] = {}
+        for number in sorted(objects, key=distance_m.__getitem__):
+            if len(chosen) == _MAX_SENTENCES or distance_m[number] > _SENTENCE_RANGE * text_m:
+                break
+            at, spacing_m = objects[number].box.center[:2], _SENTENCE_SPACING * text_m / favour[number]
+            if _ascii(objects[number].caption) and all(math.dist(at, other) > spacing_m for other in chosen.values()):
+                chosen[number] = at
+        return set(chosen)
+
+    def _colour(self, colour: Colour) -> Any:
+        red, green, blue = colour
+        return self._make("std_msgs/msg/ColorRGBA", r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+
+    def _box(self, item: CaptionedObject, text_m: float) -> dict[str, Any]:
+        corners = [point_message(self._make, corner) for corner in (_UNIT_CORNERS * item.box.size).tolist()]
+        return {
+            "ns": "boxes",
+            "type": _LINE_LIST,
+            "pose": pose_message(self._make, item.box.center, item.box.yaw),
+            "scale": vector_message(self._make, (text_m / 7, 0, 0)),
+            "color": self._colour(colour_of(item.label)),
+            "points": [corners[end] for edge in EDGES for end in edge],
+        }
+
+    def _text(self, item: CaptionedObject, text_m: float, in_full: bool) -> dict[str, Any]:
+        lines = textwrap.wrap(_ascii(item.caption), _LINE_CHARACTERS) if in_full else [_name(item)]
+        x, y, z = item.box.center
+        return {
+            "ns": "captions",
+            "type": _TEXT_VIEW_FACING,
+            # Text is centred on its pose.
+            "pose": pose_message(self._make, (x, y, z + item.box.size[2] / 2 + text_m * (len(lines) / 2 + 0.7))),
+            # To RViz 2, x is the width of a space.
+            "scale": vector_message(self._make, (0.3 * text_m, 0, text_m)),
+            "color": self._colour(TEXT if in_full else colour_of(item.label)),
+            "text": "\n".join(lines),
+        }
+
+    def _arrow(self, item: CaptionedObject, velocity: tuple[float, float], text_m: float) -> dict[str, Any]:
+        """It starts where the box ends, so that a slow object's arrow is not lost inside it."""
+        start_m = item.box.size[0] / 2
+        ends = (start_m, 0, 0), (start_m + text_m + _ARROW_S * math.hypot(*velocity), 0, 0)
+        return {
+            "ns": "velocities",
+            "type": _ARROW,
+            "pose": pose_message(self._make, item.box.center, math.atan2(velocity[1], velocity[0])),
+            # The shaft's diameter, then the head's diameter and length.
+            "scale": vector_message(self._make, (0.3 * text_m, 0.8 * text_m, text_m)),
+            "color": self._colour(colour_of(item.label)),
+            "points": [point_message(self._make, end) for end in ends],
+        }
