@@ -1,0 +1,145 @@
+"""From the graph's sensor messages to frames, through the core's `Rig`. All of it runs in the executor's thread."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from cap3d_core.sensors.feed import SensorHealth, Warnings
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.rig import TRANSFORM_WAIT_NS, Rig
+from cap3d_core.sensors.settings import SensorSettings
+from cap3d_core.sensors.timeline import SECOND, Moment
+from cap3d_core.sensors.topics import TRANSFORMS
+from cap3d_ros.faults import Faults
+from cap3d_ros.messages import message_class, transform_message
+from cap3d_ros.subscriptions import Subscriptions, own_topics, published_topics
+
+_DISCOVERY_PERIOD_S = 0.25
+_POLL_PERIOD_S = 0.005
+#: DDS keeps no order between topics. With no hurry, a cloud is held this long, so that all that a bag would have
+#: before it has come too.
+_HOLD_S = 0.3
+
+
+class _Arrival(NamedTuple):
+    topic: str
+    message: Any
+    #: By the node's clock, which may be sim time, and by `time.monotonic`.
+    received_ns: int
+    arrived_s: float
+
+    @property
+    def stamp_ns(self) -> int:
+        return Moment.of(self.message.header, self.received_ns).stamp_ns
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self.arrived_s
+
+
+class Intake:
+    """Calls `deliver` with each frame, and the `time.monotonic` at which its cloud arrived."""
+
+    def __init__(
+        self,
+        node: Node,
+        settings: SensorSettings,
+        realtime: bool,
+        deliver: Callable[[Frame, float], None],
+        faults: Faults,
+    ) -> None:
+        #: Whether the latest frame had no image.
+        self.is_blind = False
+        self._node, self._settings, self._realtime = node, settings, realtime
+        self._deliver, self._faults = deliver, faults
+        self._warnings = Warnings()
+        self._rig = Rig(settings, self._warnings)
+        self._subscriptions = Subscriptions(node, self._receive, depth=5 if realtime else 50)
+        self._confined = False
+        self._held: deque[_Arrival] = deque()
+        #: The latest clouds, one of which the rig may be holding for an image or a transform.
+        self._clouds: deque[_Arrival] = deque(maxlen=8)
+        self._link_publisher: Any = None
+        # Steady time, so that a paused or missing /clock stops nothing.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._discovery_timer = node.create_timer(_DISCOVERY_PERIOD_S, self._discover, clock=steady)
+        self._poll_timer = node.create_timer(_POLL_PERIOD_S, self._poll, clock=steady)
+
+    def health(self) -> list[SensorHealth]:
+        return self._rig.health(self._now_ns())
+
+    def lidar_problem(self) -> str:
+        """Why no frame can be made; empty if any LiDAR is well."""
+        lidars = self.health()[: max(len(self._rig.lidars), 1)]
+        return f"{lidars[0].name}: {lidars[0].problem}" if all(each.problem for each in lidars) else ""
+
+    def close(self) -> None:
+        self._subscriptions.close()
+        self._node.destroy_timer(self._discovery_timer)
+        self._node.destroy_timer(self._poll_timer)
+        if self._link_publisher:
+            self._node.destroy_publisher(self._link_publisher)
+
+    def _now_ns(self) -> int:
+        return self._node.get_clock().now().nanoseconds
+
+    def _discover(self) -> None:
+        namespace, topics = self._node.get_namespace(), published_topics(self._node, self._warnings)
+        own = own_topics(topics, namespace, self._settings)
+        if own is not None and not self._confined:
+            self._confined = True
+            if namespace != "/":  # What was read until now may have been another robot's.
+                self._subscriptions.close()
+                self._held.clear()
+                self._rig = Rig(self._settings, self._warnings)
+        self._subscriptions.follow(self._rig.select((own or {}) if self._confined else topics))
+        if self._rig.lidars and not self._confined and not self._settings.clouds:
+            self._warnings.once("namespace", f"{namespace} has no point cloud, so the sensors outside it are used")
+
+    def _receive(self, topic: str, message: Any) -> None:
+        arrival = _Arrival(topic, message, self._now_ns(), time.monotonic())
+        if not self._realtime and topic == next(iter(self._rig.lidars), None):
+            self._held.append(arrival)
+        else:
+            self._add(arrival)
+        # Waking the executor is dear, so the timer runs only while a cloud may be waiting.
+        if (self._clouds or self._held) and self._poll_timer.is_canceled():
+            self._poll_timer.reset()
+
+    def _add(self, arrival: _Arrival) -> None:
+        if arrival.topic in self._rig.lidars:
+            self._clouds.append(arrival)
+        self._release(self._rig.add, arrival.topic, arrival.message, arrival.received_ns)
+
+    def _poll(self) -> None:
+        while self._held and self._held[0].age_s > _HOLD_S:
+            self._add(self._held.popleft())
+            self._release(self._rig.flush)
+        self._release(self._rig.poll, self._now_ns())
+        if self._clouds and self._clouds[-1].age_s > TRANSFORM_WAIT_NS / SECOND:
+            self._release(self._rig.flush)
+            self._clouds.clear()
+        if not self._clouds and not self._held:
+            self._poll_timer.cancel()
+
+    def _release(self, step: Callable[..., list[Frame]], *arguments: Any) -> None:
+        with self._faults.caught("reading the sensors"):
+            for frame in step(*arguments):
+                cloud = next((each for each in self._clouds if each.stamp_ns == frame.stamp_ns), None)
+                self._deliver(frame, cloud.arrived_s if cloud else time.monotonic())
+                if self._clouds and cloud is self._clouds[-1]:
+                    self._clouds.clear()
+                self.is_blind = not frame.views
+                self._publish_invented_link()
+
+    def _publish_invented_link(self) -> None:
+        """So that RViz and tf2 know the frame of the results."""
+        if self._link_publisher is None and (link := self._rig.invented_link):
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self._link_publisher = self._node.create_publisher(message_class(TRANSFORMS), "/tf_static", latched)
+            self._link_publisher.publish(transform_message(*link))

@@ -1,0 +1,77 @@
+"""The `captioner` process: logging, signals and the exit status around the node."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from cap3d_core.errors import Cap3dError
+from cap3d_core.pipeline import Pipeline
+from cap3d_core.settings import Settings
+from cap3d_ros.node import Captioner
+
+
+class _Rosout(logging.Handler):
+    """Passes Python's log records on to the node's logger, which allows one severity for each line of code."""
+
+    def __init__(self, node: Captioner) -> None:
+        super().__init__()
+        self._logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.ERROR:
+            self._logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(self.format(record))
+        else:
+            self._logger.info(self.format(record))
+
+
+def _spin(node: Captioner) -> int:
+    """Until SIGINT or SIGTERM. Returns the exit status."""
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        # An exception may break off loading, but inside rclpy it would turn into some other error.
+        stop.set()
+        if node.is_loading:
+            node.is_loading = False
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    for step in (node.trigger_configure, node.trigger_activate) if node.autostart else ():
+        if step() != TransitionCallbackReturn.SUCCESS:
+            return 1
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stop.is_set():
+        executor.spin_once()
+    return 0
+
+
+def main(load: Callable[[Settings, bool], Pipeline] = Pipeline) -> None:
+    # rclpy's own handlers would close the context before the markers are cleared.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = Captioner(load)
+    except Cap3dError as error:
+        sys.exit(f"cap3d: error: {error}")
+    for name in ("cap3d_core", "cap3d_ros"):
+        log = logging.getLogger(name)
+        log.handlers, log.propagate = [_Rosout(node)], False
+        log.setLevel(logging.INFO)
+    status = 0
+    with suppress(KeyboardInterrupt):
+        status = _spin(node)
+    node.release()
+    node.destroy_node()
+    rclpy.shutdown()
+    sys.exit(status)

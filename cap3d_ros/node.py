@@ -1,0 +1,170 @@
+"""The lifecycle node. Configuring loads the models; activating connects sensors -> pipeline -> topics."""
+
+import gc
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+
+from cap3d_core.errors import Cap3dError, SettingsError
+from cap3d_core.pipeline import Pipeline
+from cap3d_core.settings import Settings
+from cap3d_ros.captioning import Captioning
+from cap3d_ros.diagnostics import ERROR, OK, PERIOD_S, WARN, Diagnostics, Status, sensor_status
+from cap3d_ros.faults import Faults
+from cap3d_ros.intake import Intake
+from cap3d_ros.outputs import Outputs
+from cap3d_ros.parameters import NAMES, Parameters, declare_parameters, read_parameters, refuse_misspellings
+
+_STALL_S = 5.0
+_SUCCESS = TransitionCallbackReturn.SUCCESS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    parameters: Parameters
+    pipeline: Pipeline
+    outputs: Outputs
+
+
+@dataclass(frozen=True)
+class _Running:
+    intake: Intake
+    captioning: Captioning
+
+
+class Captioner(LifecycleNode):
+    def __init__(self, load: Callable[[Settings, bool], Pipeline] = Pipeline) -> None:
+        super().__init__("cap3d")
+        declare_parameters(self)
+        refuse_misspellings(self, self._parameter_overrides)
+        self.autostart = read_parameters(self).autostart
+        self.add_on_set_parameters_callback(self._check_parameters)
+        self.is_loading = False
+        self._load = load
+        self._loaded: _Loaded | None = None
+        self._running: _Running | None = None
+        self._load_failure = ""
+        self._faults, self._diagnostics = Faults(), Diagnostics(self)
+        self._dropped_before = 0
+        self._was_silent = False
+        self.create_timer(PERIOD_S, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        parameters = read_parameters(self)
+        log.info("loading the models")
+        loading = Status("captions", WARN, "loading the models, which the first run downloads and compiles")
+        try:
+            self.is_loading = True
+            with self._diagnostics.meanwhile(loading):
+                pipeline = self._load(parameters.settings, parameters.realtime)
+        except Exception as error:  # rclpy would swallow it without a word.
+            self._load_failure = str(error)
+            log.error(self._load_failure, exc_info=not isinstance(error, Cap3dError))
+            return TransitionCallbackReturn.FAILURE
+        finally:
+            self.is_loading = False
+        self._loaded, self._load_failure = _Loaded(parameters, pipeline, Outputs(self, self._faults)), ""
+        # A full collection over the libraries' million objects would hold up a cloud for longer than its period.
+        gc.freeze()
+        return _SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._loaded
+        settings, realtime = self._loaded.parameters.settings, self._loaded.parameters.realtime
+        captioning = Captioning(self._loaded.pipeline, realtime, self._loaded.outputs.publish, self._faults)
+        self._running = _Running(Intake(self, settings, realtime, captioning.offer, self._faults), captioning)
+        self._dropped_before = 0
+        log.info("ready")
+        return _SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._stop()
+        return _SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.release()
+        return _SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def release(self) -> None:
+        """From any state: stop every thread, clear the markers and let go of the models."""
+        self._stop()
+        if self._loaded:
+            self._loaded.outputs.close()
+            self._loaded.pipeline.close()
+        self._loaded = None
+        gc.unfreeze()
+
+    def _stop(self) -> None:
+        if self._loaded and self._running:
+            self._running.intake.close()
+            self._running.captioning.close()
+            self._loaded.outputs.clear()
+            self._loaded.pipeline.reset()
+        self._running = None
+
+    def _check_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {each.name: each.value for each in parameters if each.name in NAMES}
+        try:
+            read_parameters(self, changes)
+            if changes and self._loaded:
+                raise SettingsError("parameters are read on configuring: deactivate and clean up the node first")
+        except SettingsError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _report(self) -> None:
+        if self._loaded and self._running:
+            statuses = [self._status(self._loaded, self._running), *map(sensor_status, self._running.intake.health())]
+            is_silent = statuses[0].level == ERROR
+            if is_silent and not self._was_silent:
+                log.warning(statuses[0].message)
+            self._was_silent = is_silent
+        elif self._load_failure:
+            statuses = [Status("captions", ERROR, self._load_failure)]
+        else:
+            state, step = ("inactive", "activate") if self._loaded else ("unconfigured", "configure")
+            remedy = f"ros2 lifecycle set {self.get_fully_qualified_name()} {step}"
+            statuses = [Status("captions", WARN, f"the node is {state}: run {remedy}")]
+        self._diagnostics.publish(statuses)
+
+    def _status(self, loaded: _Loaded, running: _Running) -> Status:
+        captioning = running.captioning
+        values: dict[str, float] = {
+            "clouds_answered": captioning.answered,
+            "clouds_dropped": captioning.dropped,
+            "clouds_waiting": captioning.backlog,
+            "pictures_dropped": loaded.outputs.pictures_dropped,
+            "objects": loaded.outputs.object_count,
+            "faults": self._faults.count,
+        }
+        if latencies_s := captioning.latencies_s.copy():
+            values["latency_median_ms"], values["latency_p95_ms"] = 1000 * np.percentile(latencies_s, (50, 95))
+        return Status("captions", *self._verdict(loaded, running), values | loaded.pipeline.counters())
+
+    def _verdict(self, loaded: _Loaded, running: _Running) -> tuple[bytes, str]:
+        """The gravest thing that there is to say."""
+        newly_dropped = running.captioning.dropped - self._dropped_before
+        self._dropped_before += newly_dropped
+        if (problem := running.intake.lidar_problem()) and not running.captioning.backlog:
+            return ERROR, f"no output, since {problem}"
+        if self._faults.recent:
+            return ERROR, self._faults.recent
+        if running.captioning.busy_s > _STALL_S:
+            return ERROR, f"no output, since one cloud has taken {running.captioning.busy_s:.0f} s: check the load"
+        if self.get_clock().now().nanoseconds == 0:
+            return WARN, "use_sim_time is set, but nothing is on /clock: play the bag with --clock, or unset it"
+        if running.intake.is_blind and not loaded.parameters.settings.model:
+            return WARN, "no camera is usable, and new objects are found in images: check images and camera_info"
+        if newly_dropped:
+            return WARN, f"{newly_dropped} clouds went unanswered in the last second: free some CPU, or use a GPU"
+        return OK, "ok"

@@ -1,0 +1,90 @@
+"""The node's topics. Results go out at once; pictures are drawn aside, and only while someone subscribes."""
+
+import math
+import time
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
+
+from cap3d_core.render.markers import MarkerPainter
+from cap3d_core.render.marks import marks_of
+from cap3d_core.render.messages import OBJECTS_TYPE, header_message, objects_message
+from cap3d_core.render.mosaic import Mosaic
+from cap3d_core.render.painting import paint_points
+from cap3d_core.render.sightings import sightings_of
+from cap3d_core.render.top_view import TopView
+from cap3d_core.scene import Scene
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.topics import CLOUD, IMAGE
+from cap3d_core.worker import NewestWorker
+from cap3d_ros.faults import Faults
+from cap3d_ros.messages import DETECTIONS_TYPE, cloud_message, detections_message, image_message, make, message_class
+
+_MOSAIC_SIZE = (1600, 900)
+#: Markers outlive this many periods of the cloud, so that they neither blink nor stay after the node has gone.
+_LIFETIME_PERIODS, _MAX_LIFETIME_S = 4, 10
+
+
+class Outputs:
+    def __init__(self, node: Node, faults: Faults) -> None:
+        self._node, self._faults = node, faults
+        self._publishers: list[Any] = []
+        self._objects = self._advertise("~/objects", OBJECTS_TYPE, 10)
+        self._markers = self._advertise("~/markers", "visualization_msgs/msg/MarkerArray", 10)
+        self._detections = message_class(DETECTIONS_TYPE) and self._advertise("~/detections", DETECTIONS_TYPE, 10)
+        self._image, self._bev = self._advertise("~/image", IMAGE, 1), self._advertise("~/bev", IMAGE, 1)
+        self._points = self._advertise("~/points", CLOUD, 1)
+        self._painter, self._mosaic, self._top_view = MarkerPainter(make), Mosaic(), TopView()
+        self._pictures = NewestWorker(self._publish_pictures)
+        self._latest: Scene | None = None
+        self._published_s = -math.inf
+
+    @property
+    def pictures_dropped(self) -> int:
+        return self._pictures.dropped
+
+    @property
+    def object_count(self) -> int:
+        return len(self._latest.objects) if self._latest else 0
+
+    def publish(self, frame: Frame, scene: Scene) -> None:
+        self._objects.publish(objects_message(make, scene))
+        now_s = time.monotonic()
+        lifetime_s = math.ceil(min(_LIFETIME_PERIODS * (now_s - self._published_s), _MAX_LIFETIME_S))
+        self._latest, self._published_s = scene, now_s
+        self._markers.publish(self._painter.draw(scene, frame.points, lifetime_s))
+        if self._detections:
+            self._detections.publish(detections_message(scene))
+        if any(each.get_subscription_count() for each in (self._image, self._bev, self._points)):
+            self._pictures.offer((frame, scene))
+
+    def clear(self) -> None:
+        """Fall silent, leaving no marker behind."""
+        self._pictures.drain()
+        if self._latest:
+            self._markers.publish(self._painter.clear(self._latest.stamp_ns, self._latest.frame_id))
+        self._latest = None
+
+    def close(self) -> None:
+        self._pictures.close()
+        for publisher in self._publishers:
+            self._node.destroy_publisher(publisher)
+
+    def _advertise(self, topic: str, kind: str, depth: int) -> Any:
+        """Reliably, which is how RViz subscribes, and which suits every other subscriber too."""
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        self._publishers.append(self._node.create_publisher(message_class(kind), topic, depth, event_callbacks=quiet))
+        return self._publishers[-1]
+
+    def _publish_pictures(self, result: tuple[Frame, Scene]) -> None:
+        frame, scene = result
+        with self._faults.caught("drawing"):
+            header, marks = header_message(make, frame.stamp_ns, frame.frame_id), marks_of(scene)
+            if self._points.get_subscription_count():
+                self._points.publish(cloud_message(header, frame.points, paint_points(frame)))
+            if self._bev.get_subscription_count():
+                self._bev.publish(image_message(header, self._top_view.draw(frame, marks)))
+            if self._image.get_subscription_count():
+                mosaic = self._mosaic.picture(frame, sightings_of(frame, marks), _MOSAIC_SIZE)
+                self._image.publish(image_message(header, mosaic))

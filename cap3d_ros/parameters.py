@@ -1,0 +1,76 @@
+"""ROS parameters made from the settings, so that the two cannot drift apart."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from cap3d_core.errors import SettingsError
+from cap3d_core.settings import Settings, make_settings
+
+_SWITCHES = {
+    "autostart": "Configure and activate at once, without a lifecycle manager.",
+    "realtime": "Keep up by dropping stale work. If false, every cloud is processed in full, as offline.",
+}
+NAMES = (*Settings.model_fields, *_SWITCHES)
+_LIMITS = {"exclusiveMinimum": "above", "minimum": "at least", "maximum": "at most", "enum": "one of"}
+
+
+@dataclass(frozen=True)
+class Parameters:
+    settings: Settings
+    autostart: bool
+    realtime: bool
+
+
+def declare_parameters(node: Node) -> None:
+    """Types are left to `read_parameters`, which takes 40 for 40.0, and names a fault in one line."""
+    for name, schema in Settings.model_json_schema()["properties"].items():
+        limits = ", ".join(f"{words} {schema[key]}" for key, words in _LIMITS.items() if key in schema)
+        about = ParameterDescriptor(
+            description=schema["description"], additional_constraints=limits, dynamic_typing=True
+        )
+        if node.declare_parameter(name, schema["default"], about).value in (None, []):
+            # rclpy takes an empty list for one of bytes, and reads one in a parameter file as no value at all.
+            kind = Parameter.Type.STRING_ARRAY if schema["type"] == "array" else None
+            node.set_parameters([Parameter(name, kind, schema["default"])])
+    for name, description in _SWITCHES.items():
+        node.declare_parameter(name, True, ParameterDescriptor(description=description, dynamic_typing=True))
+
+
+def refuse_misspellings(node: Node, given: Iterable[str]) -> None:
+    """A name unlike any of ours may be meant for another node, under `/**`, so it gets only a warning."""
+    for name in given:
+        if node.has_parameter(name) or "." in name:
+            continue
+        if alike := get_close_matches(name, [*NAMES, "use_sim_time"]):
+            raise SettingsError(f"there is no parameter '{name}': use {' or '.join(alike)}")
+        node.get_logger().warning(f"there is no parameter '{name}', so it is ignored")
+
+
+def read_parameters(node: Node, changes: Mapping[str, Any] | None = None) -> Parameters:
+    """The node's parameters as they would be after `changes`, validated, with their topic names resolved."""
+    values = {name: node.get_parameter(name).value for name in NAMES} | dict(changes or {})
+    switches = {name: values.pop(name) for name in _SWITCHES}
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise SettingsError(f"parameter '{name}' cannot be {value!r}: use true or false")
+    # A launch argument cannot tell one topic from a list of one.
+    values |= {name: [values[name]] for name in ("clouds", "cameras") if isinstance(values[name], str)}
+    settings = make_settings(values)
+    topics = {"clouds": _resolve(node, settings.clouds), "cameras": _resolve(node, settings.cameras)}
+    return Parameters(settings.model_copy(update=topics), **switches)
+
+
+def _resolve(node: Node, topics: Iterable[str]) -> tuple[str, ...]:
+    resolved = []
+    for topic in filter(None, topics):
+        try:
+            resolved.append(node.resolve_topic_name(topic))
+        except RuntimeError:
+            raise SettingsError(f"'{topic}' is not a topic name: use letters, digits, _ and /") from None
+    return tuple(resolved)

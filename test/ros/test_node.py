@@ -1,0 +1,248 @@
+"""One node process, configured afresh for each test, and fed as real rigs would feed it."""
+
+from dataclasses import replace
+
+import bag_builder as bags
+import numpy as np
+import pytest
+from bag_builder import FRONT, LEFT, LIDAR, MAKE, TYPES, only, rewrite, without
+from diagnostic_msgs.msg import DiagnosticStatus
+from rcl_interfaces.srv import DescribeParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from ros.stand_in_node import describe
+from ros_harness import MARKERS_TYPE, Peer, stand_in, values_of
+from visualization_msgs.msg import Marker
+
+from cap3d_core.render.messages import scene_of
+from cap3d_core.sensors import topics
+from cap3d_core.sensors.clouds import point_fields
+from cap3d_core.sensors.images import decode_image
+from cap3d_core.settings import Settings
+from cap3d_ros.messages import DETECTIONS_TYPE, message_class
+
+CAPTIONS = "cap3d: captions"
+DEFAULTS = {"detector": "well", "realtime": True, "use_sim_time": False, "cameras": ""}
+
+
+@pytest.fixture(scope="module")
+def drive():
+    return bags.recording(400)
+
+
+@pytest.fixture(scope="module")
+def process(ros):
+    with stand_in("-p", "autostart:=false") as process:
+        with Peer() as peer:
+            assert peer.state() == "unconfigured"
+        yield process
+
+
+@pytest.fixture
+def start(process, peer):
+    def start(**parameters):
+        assert peer.set_parameters(**DEFAULTS | parameters).successful
+        assert peer.change_state("configure", "activate")
+        peer.statuses.clear()
+
+    yield start
+    print(process.output[-3000:])
+    steps = {"active": ("deactivate", "cleanup"), "inactive": ("cleanup",), "unconfigured": ()}
+    assert peer.change_state(*steps[peer.state()])
+
+
+def caption(heard):
+    return heard[-1].objects[0].caption if heard else ""
+
+
+def sees(heard, *cameras):
+    """Whether the latest result was made with just these cameras."""
+    return bool(heard) and [word.partition("@")[0] for word in caption(heard).split() if "@" in word] == list(cameras)
+
+
+def test_lifecycle(start, peer, drive):
+    objects, markers = peer.listen(), peer.listen("/cap3d/markers", MARKERS_TYPE)
+    peer.until(lambda: peer.says(CAPTIONS, "ros2 lifecycle set /cap3d configure"))
+    start()
+    peer.connect(drive)
+    peer.until(lambda: objects and markers, drive)
+
+    assert peer.change_state("deactivate")
+    peer.until(lambda: [marker.action for marker in markers[-1].markers] == [Marker.DELETEALL])
+    peer.until(lambda: peer.says(CAPTIONS, "inactive") and not peer.subscribed())
+
+    objects.clear()
+    assert peer.change_state("activate")
+    peer.until(lambda: sees(objects, "front", "left"), without(drive, "/tf_static"))
+
+
+def test_a_model_that_cannot_be_loaded_leaves_the_node_unconfigured(start, peer):
+    assert peer.set_parameters(detector="missing").successful
+    assert not peer.change_state("configure")
+    assert peer.until(lambda: peer.says(CAPTIONS, "there is no model 'missing'")).level == DiagnosticStatus.ERROR
+    start()
+
+
+def test_parameters_are_described_and_validated(start, peer):
+    names = [*Settings.model_fields, "autostart", "realtime"]
+    described = peer.call("/cap3d/describe_parameters", DescribeParameters, names=names).descriptors
+    assert [each.name for each in described if each.description] == names
+    assert described[names.index("min_score")].additional_constraints == "at least 0, at most 1"
+
+    assert "'min_score' cannot be 2.0" in peer.set_parameters(min_score=2.0).reason
+    assert "true or false" in peer.set_parameters(realtime="perhaps").reason
+    assert "not a topic name" in peer.set_parameters(clouds=["two words"]).reason
+    start(max_range_m=40)
+    assert "clean up the node first" in peer.set_parameters(max_range_m=30.0).reason
+
+
+def test_without_realtime_every_frame_is_as_offline(start, peer, tmp_path):
+    entries, objects = bags.recording(8), peer.listen()
+    start(realtime=False, detector="slow")
+    peer.connect(entries)
+    peer.until(lambda: len(objects) == 8, entries)
+    offline = [(frame.stamp_ns, describe(frame)) for frame in bags.offline_frames(entries, tmp_path)]
+    assert [(scene.stamp_ns, scene.objects[0].caption) for scene in map(scene_of, objects)] == offline
+
+    item = scene_of(objects[0]).objects[0]
+    assert (item.id, item.label, item.score, item.velocity) == (7, "car", 0.75, (3, 0))
+    assert item.box.row == pytest.approx([8, 1, 1, 4, 2, 1.5, 0.5])
+
+
+def test_stale_clouds_are_dropped_and_counted(start, peer):
+    entries, objects = bags.recording(12), peer.listen()
+    start(detector="slow")
+    peer.connect(entries)
+    last_ns = bags.stamp_of(only(entries, LIDAR)[-1].message)
+    peer.until(lambda: objects and scene_of(objects[-1]).stamp_ns == last_ns, entries)
+    peer.until(lambda: values_of(peer.statuses[CAPTIONS]).get("clouds_answered") == len(objects))
+    values = values_of(peer.statuses[CAPTIONS])
+    assert values["clouds_dropped"] == 12 - len(objects) > 0
+    assert values["frames"] == len(objects)
+    assert values["latency_p95_ms"] >= values["latency_median_ms"] > 0
+
+
+def test_sensors_may_come_late_and_diagnostics_say_what_is_missing(start, peer, drive):
+    objects = peer.listen()
+    start()
+    assert peer.until(lambda: peer.says(CAPTIONS, "no PointCloud2 topic")).level == DiagnosticStatus.ERROR
+    blind = without(without(drive, "image_raw"), "camera_info")
+    peer.advertise(blind)
+    peer.until(lambda: peer.says(CAPTIONS, f"{LIDAR}: no message yet"))
+    peer.until(lambda: objects and peer.says(CAPTIONS, "no camera is usable"), blind)
+
+    peer.advertise([*only(drive, "image_raw"), *only(drive, "camera_info")])
+    peer.until(lambda: sees(objects, "front", "left") and peer.statuses[CAPTIONS].message == "ok", drive)
+    assert values_of(peer.statuses[f"cap3d: {LIDAR}"])["rate_hz"] > 0
+    peer.until(lambda: peer.says(CAPTIONS, f"{LIDAR}: silent for"))
+
+
+def test_a_driver_may_restart_with_best_effort(start, peer, drive):
+    objects = peer.listen()
+    start()
+    for reliability in (ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT):
+        peer.connect(drive, reliability=reliability)
+        objects.clear()
+        peer.until(lambda: sees(objects, "front", "left"), drive)
+        (subscriber,) = peer.node.get_subscriptions_info_by_topic(LIDAR)
+        assert subscriber.qos_profile.reliability == reliability
+
+
+def test_latched_links_survive_a_publisher_that_does_not_latch(start, peer, drive):
+    objects, (mounts,) = peer.listen(), only(drive, "/tf_static")
+    peer.node.create_publisher(message_class(topics.TRANSFORMS), "/tf_static", 1)
+    peer.advertise(drive)
+    sent = iter([False, True])
+    peer.until(lambda: next(sent), [mounts])
+    start()
+    peer.until(lambda: sees(objects, "front", "left"), without(drive, "/tf_static"))
+
+
+def test_output_goes_on_when_a_camera_dies_is_corrupt_and_returns(start, peer, drive):
+    objects = peer.listen()
+    start()
+    peer.connect(drive)
+    peer.until(lambda: sees(objects, "front", "left"), drive)
+
+    # Each part starts the recording again, so time jumps back too.
+    peer.until(lambda: peer.says(f"cap3d: {LEFT}", "silent for") and sees(objects, "front"), without(drive, LEFT))
+    objects.clear()
+    cut_short = rewrite(drive, FRONT, lambda image: replace(image, data=image.data[:100]))
+    peer.until(lambda: values_of(peer.statuses[f"cap3d: {FRONT}"])["dropped"] and sees(objects, "left"), cut_short)
+    assert peer.statuses[f"cap3d: {FRONT}"].level == DiagnosticStatus.WARN
+    peer.until(lambda: sees(objects, "front", "left") and peer.says(f"cap3d: {LEFT}", "ok"), drive)
+
+
+def test_output_goes_on_after_an_error_in_the_pipeline(start, peer, drive):
+    objects = peer.listen()
+    start(detector="flaky")
+    peer.connect(drive)
+    peer.until(lambda: len(objects) > 2 and peer.says(CAPTIONS, "captioning failed: ZeroDivisionError"), drive)
+    assert values_of(peer.statuses[CAPTIONS])["faults"] > 0
+
+
+def test_sim_time_without_a_clock_is_named_and_holds_nothing_up(start, peer, drive):
+    objects = peer.listen()
+    start(use_sim_time=True)
+    peer.connect(drive)
+    peer.until(lambda: objects and peer.says(CAPTIONS, "nothing is on /clock"), drive)
+
+
+def test_odometry_as_a_topic_and_one_named_camera(start, peer, drive):
+    def as_odometry(message):
+        link, geometry = message.transforms[0], lambda name, *fields: TYPES[f"geometry_msgs/msg/{name}"](*fields)
+        at, still = link.transform.translation, geometry("Vector3", 0, 0, 0)
+        pose = geometry("Pose", geometry("Point", at.x, at.y, at.z), link.transform.rotation)
+        twist = geometry("TwistWithCovariance", geometry("Twist", still, still), np.zeros(36))
+        return TYPES[topics.ODOMETRY](
+            link.header, "base_link", geometry("PoseWithCovariance", pose, np.zeros(36)), twist
+        )
+
+    entries, objects = rewrite(drive, "/tf", as_odometry, "/odom"), peer.listen()
+    start(cameras="left/image_raw", realtime=False)
+    peer.connect([entry for entry in entries if not entry.topic.startswith("/front")])
+    peer.advertise([entry for entry in entries if entry.topic.startswith("/front")])
+    peer.until(lambda: len(objects) > 4, entries)
+    assert sees(objects, "left")
+    assert f"at {bags.odom_T_base(scene_of(objects[-1]).stamp_ns).translation[0]:.3f}," in caption(objects)
+    assert FRONT not in peer.subscribed()
+
+
+def test_the_frame_made_up_for_a_lone_depth_camera_is_published(start, peer):
+    points = np.random.default_rng(0).uniform((-1, -1, 2), (1, 1, 4), (500, 3))
+    stamps = range(bags.START_NS, bags.START_NS + 300 * bags.PERIOD_NS, bags.PERIOD_NS)
+    entries = [bags.Entry(LIDAR, each, MAKE.cloud(each, "depth_optical", points)) for each in stamps]
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    objects, links = peer.listen(), peer.listen("/tf_static", topics.TRANSFORMS, latched)
+    start()
+    peer.connect(entries)
+    peer.until(lambda: objects and links, entries)
+    (link,) = links[0].transforms
+    assert (link.header.frame_id, link.child_frame_id) == ("depth_optical", objects[0].header.frame_id)
+
+
+def test_pictures_and_the_painted_cloud(start, peer, drive):
+    start()
+    image, bev = (peer.listen(f"/cap3d/{name}", topics.IMAGE) for name in ("image", "bev"))
+    clouds = peer.listen("/cap3d/points", topics.CLOUD)
+    peer.connect(drive)
+    peer.until(lambda: len(image) > 1 and bev and len(clouds) > 1, drive)
+    assert decode_image(image[-1]).std() > 20
+    assert decode_image(bev[-1]).shape == (800, 800, 3)
+
+    fields, stamp_ns = point_fields(clouds[-1]), bags.stamp_of(clouds[-1])
+    points = np.column_stack([fields[axis].ravel() for axis in "xyz"])
+    np.testing.assert_allclose(points, bags.seen_from(bags.Pose(), stamp_ns), atol=2e-3)
+    assert len(np.unique(fields["rgb"].view(np.uint32))) > 100
+    assert not [name for name in peer.statuses if name.startswith("cap3d: /cap3d")]
+
+
+@pytest.mark.skipif(not message_class(DETECTIONS_TYPE), reason="vision_msgs comes only with a ROS install")
+def test_detections(start, peer, drive):
+    heard = peer.listen("/cap3d/detections", DETECTIONS_TYPE)
+    start()
+    peer.connect(drive)
+    (detection,) = peer.until(lambda: heard, drive)[0].detections
+    guess, box = detection.results[0].hypothesis, detection.bbox
+    assert (detection.id, guess.class_id, guess.score) == ("7", "car", 0.75)
+    assert (box.center.position.x, box.size.x, box.size.y, box.size.z) == (8, 4, 2, 1.5)
+    assert box.center.orientation.z == pytest.approx(np.sin(0.25))
