@@ -43,10 +43,10 @@ class Job:
         cls,
         world: str,
         seed: int,
-        scenes: int | None,
-        frames: int | None,
-        rate_hz: float | None,
-        image_width: int | None,
+        scenes: int | None = None,
+        frames: int | None = None,
+        rate_hz: float | None = None,
+        image_width: int | None = None,
     ) -> Job:
         usual_frames, usual_rate_hz, usual_width = _DEFAULTS[world, scenes is not None]
         return cls(
@@ -63,7 +63,8 @@ class Job:
             raise SettingsError(f"--scenes cannot be {self.scenes}: give 1 to {_MOST_SCENES}")
         if not 0.1 <= self.rate_hz <= 100:
             raise SettingsError(f"--rate cannot be {self.rate_hz:g}: give 0.1 to 100")
-        if not 1 <= self.frames <= (most := int(LONGEST_SCENE_S * self.rate_hz)):
+        most = int(LONGEST_SCENE_S * self.rate_hz)
+        if not 1 <= self.frames <= most:
             raise SettingsError(f"--frames cannot be {self.frames}: give 1 to {most}, which is an hour at this rate")
         if self.image_width and not 64 <= self.image_width <= 4096:
             raise SettingsError(f"--image-width cannot be {self.image_width}: give 64 to 4096, or 0 for no images")

@@ -24,7 +24,7 @@ from cap3d_core.data.simulator.town.traffic import Traffic
 from cap3d_core.data.simulator.truth import FRAME_ID, Sighting, boxes_of, scene_of, stamp_of
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import Motion, motion_of
-from cap3d_core.scene import Scene
+from cap3d_core.scene import CYCLES, VEHICLES, Scene
 from cap3d_core.sensors.frame import Frame, View
 
 #: Image widths: what a pretrained detector needs, and what the networks train on.
@@ -47,7 +47,7 @@ def simulate_street(
 def _attribute(label: str, motion: Motion, travelling: bool) -> str:
     if label in ("barrier", "traffic_cone"):
         return ""
-    if label in ("bicycle", "motorcycle"):
+    if label in CYCLES:
         return "cycle.with_rider" if travelling else "cycle.without_rider"
     if label == "pedestrian":
         return "pedestrian.standing" if motion is Motion.STILL else "pedestrian.moving"
@@ -63,15 +63,20 @@ def _build(plan: Plan, terrain: Terrain, random: Random) -> tuple[list[Prop], Th
     return props, scenery(ground, (tar + 2, tar, tar), (slab + 5, slab, slab - 8))
 
 
-def _choose_ego(traffic: Traffic, random: Random) -> int:
-    """A car with company, which in most streets is on the move."""
-    poses, _, speeds = traffic.at(0.0)
-    labels = np.array([thing.label for thing in traffic.things])
-    cars, moving = np.flatnonzero(labels == "car"), speeds > 2
-    company = KDTree(poses[moving & np.isin(labels, ("car", "truck", "bus")), :2]).query_ball_point(
-        poses[cars, :2], 45, return_length=True
-    )
-    merit = np.minimum(company - moving[cars], 4) + 2 * (moving[cars] == (random.random() < 0.85))
+def _choose_ego(traffic: Traffic, props: list[Prop], random: Random) -> int:
+    """A car that has many vehicles around it, some of them moving. In most streets it is moving too."""
+    spots, _, speeds = traffic.at(0.0)
+    labels, moving = np.array([thing.label for thing in traffic.things]), speeds > 2
+    cars, vehicles = np.flatnonzero(labels == "car"), np.isin(labels, VEHICLES)
+    parked = [(prop.x, prop.y) for prop in props if prop.place == "roadside" and prop.thing.label in VEHICLES]
+
+    def around(others: Array) -> Array:
+        return KDTree(others).query_ball_point(spots[cars, :2], 40, return_length=True)
+
+    company = around(np.vstack([spots[vehicles, :2], *parked])) - 1
+    movers = around(spots[vehicles & moving, :2]) - moving[cars]
+    merit = 2 * np.minimum(company, 14) + 6 * np.minimum(movers, 2) + np.minimum(movers, 3)
+    merit += 3 * (moving[cars] == (random.random() < 0.85))
     return int(random.choice(cars[merit == merit.max()]))
 
 
@@ -82,9 +87,9 @@ class _Street:
         self._noise = np.random.default_rng(random.getrandbits(64))
         self._plan, self._terrain, self._light = draw_plan(random), Terrain(random), daylight(random)
         self._traffic = Traffic(self._plan, travellers(self._plan, random), duration_s, self._noise)
-        self._ego = _choose_ego(self._traffic, random)
-        self._rig = draw_rig(random, self._traffic.things[self._ego].size, image_width)
         props, ground = _build(self._plan, self._terrain, random)
+        self._ego = _choose_ego(self._traffic, props, random)
+        self._rig = draw_rig(random, self._traffic.things[self._ego].size, image_width)
 
         things = [*self._traffic.things, *(prop.thing for prop in props), ground]
         self._travellers = len(self._traffic.things)
@@ -118,7 +123,7 @@ class _Street:
         """The travellers' (N, 3, 4) transforms, and their (N,) poses."""
         spots, distance_m, speed = self._traffic.at(time_s)
         # A walker steps down from the kerb over half a metre.
-        height = self._plan.kerb_m * np.clip(2 * self._plan.beyond_kerbs(spots[:, :2]).min(axis=1), 0, 1)
+        height = self._plan.kerb_m * np.clip(2 * self._plan.inside_kerb_m(spots[:, :2]), 0, 1)
         positions = np.column_stack([spots[:, :2], height * self._on_foot])
         transforms = self._terrain.stand(positions, spots[:, 2], self._sizes[: self._travellers], ~self._on_foot)
         stride = 1 + (distance_m / STRIDE_M % 1 * WALKING_POSES).astype(int)

@@ -22,7 +22,9 @@ _BATCH = 8192
 _CENTRE = np.array([(0.5, 0.5)], np.float32)
 _ROTATED_GRID = np.array([(3, 1), (7, 3), (5, 7), (1, 5)], np.float32) / 8
 #: The steps in brightness, of 255, that count as an edge: on a labelled object, and on anything else.
-_OBJECT_EDGE, _SCENERY_EDGE = 14, 60
+_EDGE_STEPS = (14, 60)
+#: Pictures narrower than this are for training, where speed counts for more: only their objects are smoothed.
+_DRAFT_WIDTH, _DRAFT_EDGE_STEPS = 600, (28, 255)
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,13 @@ def photograph(stage: Stage, light: Light, lens: Pinhole, world_T_camera: Pose, 
     with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
         pixels = tiled_pixels(lens.width, lens.height)
         expose(pixels, _CENTRE)
-        expose(_edges(image, owners, np.append(labelled, False), pixels), _ROTATED_GRID)
+        steps = _DRAFT_EDGE_STEPS if lens.width < _DRAFT_WIDTH else _EDGE_STEPS
+        expose(_edges(image, owners, np.append(labelled, False), pixels, steps), _ROTATED_GRID)
     return cv2.GaussianBlur(image, (3, 3), 0.5)  # No lens is perfectly sharp.
 
 
 @njit(cache=True, nogil=True)
-def _edges(image: Array, owners: Array, labelled: Array, pixels: Array) -> Array:
+def _edges(image: Array, owners: Array, labelled: Array, pixels: Array, steps: tuple[int, int]) -> Array:
     """Those of `pixels` that differ much from a neighbour. The last of `labelled` stands for the sky."""
     height, width = owners.shape
     edge = np.zeros((height, width), np.bool_)
@@ -118,9 +121,7 @@ def _edges(image: Array, owners: Array, labelled: Array, pixels: Array) -> Array
         for column in range(width - 1):
             for other in ((row + 1, column), (row, column + 1)):
                 step = abs(np.int32(image[row, column, 1]) - np.int32(image[other[0], other[1], 1]))
-                if step > _OBJECT_EDGE and (
-                    step > _SCENERY_EDGE or labelled[owners[row, column]] or labelled[owners[other]]
-                ):
+                if step > steps[0] and (step > steps[1] or labelled[owners[row, column]] or labelled[owners[other]]):
                     edge[row, column] = edge[other] = True
     chosen, count = np.empty_like(pixels), 0
     for i in range(len(pixels)):

@@ -18,31 +18,21 @@ from numba.extending import intrinsic
 from cap3d_core.arrays import Array
 from cap3d_core.errors import MissingExtraError
 
-#: Rays are traced this many at a time, so neighbours in an array should point much the same way.
-PACKET = 16
-
-# From rtcore_common.h, rtcore_buffer.h and rtcore_geometry.h.
+# From rtcore_common.h, rtcore_buffer.h, rtcore_geometry.h and rtcore_device.h.
 _TRIANGLES, _INSTANCE = 0, 121
 _INDICES, _VERTICES = 0, 1
 _UINT3, _FLOAT3, _FLOAT3X4_ROW_MAJOR = 0x5003, 0x9003, 0x9134
 _COHERENT, _ALL_FEATURES = 1 << 16, 0xFFFFFFFF
-# The rows of an RTCRayHit16, and two of our own: its valid mask and its RTCIntersectArguments.
-_ORIGIN, _DIRECTION, _FAR, _MASK, _U, _V, _FACE, _GEOMETRY, _OWNER, _VALID, _ARGUMENTS = (
-    0,
-    4,
-    8,
-    9,
-    15,
-    16,
-    17,
-    18,
-    19,
-    22,
-    23,
-)
+_HAS_PACKETS_OF_16 = 34
+# The rows of an RTCRayHit8 or RTCRayHit16: its rays, then its hits.
+_ORIGIN, _DIRECTION, _FAR, _MASK = 0, 4, 8, 9
+_U, _V, _FACE, _GEOMETRY, _OWNER = range(15, 20)
+# After them we keep the packet's valid mask, and its RTCIntersectArguments.
+_VALID, _ARGUMENTS = 22, 23
 
 _SIGNATURES = {
     "rtcNewDevice": (c_void_p, c_char_p),
+    "rtcGetDeviceProperty": (c_size_t, c_void_p, c_uint),
     "rtcNewScene": (c_void_p, c_void_p),
     "rtcCommitScene": (None, c_void_p),
     "rtcReleaseScene": (None, c_void_p),
@@ -83,17 +73,18 @@ def _call(_context: Any, function: Any, valid: Any, scene: Any, packet: Any, arg
 
 
 @njit(cache=True, nogil=True)
-def _trace(function: int, scene: int, origins: Array, directions: Array, reach: Array, hits: Any) -> None:
-    memory = np.zeros((_ARGUMENTS + 2) * PACKET, np.float32)
+def _trace(function: int, scene: int, width: int, origins: Array, directions: Array, reach: Array, hits: Any) -> None:
+    memory = np.zeros((_ARGUMENTS + 2) * width, np.float32)
     start = -np.intp(memory.ctypes.data) % 64 // 4  # A packet must be aligned to 64 bytes.
-    floats = memory[start : start + (_ARGUMENTS + 1) * PACKET].reshape(-1, PACKET)
+    floats = memory[start : start + (_ARGUMENTS + 1) * width].reshape(-1, width)
     ints, address = floats.view(np.int32), np.intp(floats.ctypes.data)
     ints[_MASK], ints[_ARGUMENTS, 0], ints[_ARGUMENTS, 1] = -1, _COHERENT, _ALL_FEATURES
+    valid, arguments = address + 4 * width * _VALID, address + 4 * width * _ARGUMENTS
     distance, owner, face, weights = hits
     origin_step, reach_step = len(origins) > 1, len(reach) > 1
-    for first in range(0, len(directions), PACKET):
-        count, wanted = min(PACKET, len(directions) - first), False
-        for k in range(PACKET):
+    for first in range(0, len(directions), width):
+        count, wanted = min(width, len(directions) - first), False
+        for k in range(width):
             i = np.uintp(first + min(k, count - 1))
             for axis in range(3):
                 floats[_ORIGIN + axis, k] = origins[i * origin_step, axis]
@@ -102,7 +93,7 @@ def _trace(function: int, scene: int, origins: Array, directions: Array, reach: 
             ints[_VALID, k], ints[_GEOMETRY, k], ints[_OWNER, k] = -np.int32(floats[_FAR, k] > 0), -1, -1
             wanted |= floats[_FAR, k] > 0
         if wanted:
-            _call(function, address + 64 * _VALID, scene, address, address + 64 * _ARGUMENTS)  # type: ignore[call-arg]
+            _call(function, valid, scene, address, arguments)  # type: ignore[call-arg]
         for k in range(count):
             distance[np.uintp(first + k)] = floats[_FAR, k]
         if len(owner):
@@ -155,10 +146,12 @@ class Instances(_Scene):
     """Shapes in place. Moving some rebuilds only the small tree over the instances.
 
     Rays are (N, 3) float32 unit directions, from (N, 3) origins or one (1, 3), as far as an (N,) or (1,) reach.
+    They are traced in packets, so neighbours in an array should point much the same way.
     """
 
     def __init__(self, count: int) -> None:
         super().__init__()
+        self._width = 16 if self._library.rtcGetDeviceProperty(self._device, _HAS_PACKETS_OF_16) else 8
         self._geometries = [self._add(_INSTANCE) for _ in range(count)]
 
     def place(self, indices: Array, shapes: Sequence[Shape], world_T_shape: Array) -> None:
@@ -173,14 +166,15 @@ class Instances(_Scene):
         self._library.rtcCommitScene(self.handle)
 
     def cast(self, origins: Array, directions: Array, reach_m: Array) -> Hits:
-        return self._query(self._library.rtcIntersect16, origins, directions, reach_m, len(directions))
+        return self._query("rtcIntersect", origins, directions, reach_m, len(directions))
 
     def clear(self, origins: Array, directions: Array, reach_m: Array) -> Array:
         """(N,) whether each ray meets nothing. One with no reach is not traced, and is not clear."""
-        return self._query(self._library.rtcOccluded16, origins, directions, reach_m, 0).distance_m > 0
+        return self._query("rtcOccluded", origins, directions, reach_m, 0).distance_m > 0
 
-    def _query(self, function: Any, origins: Array, directions: Array, reach_m: Array, detailed: int) -> Hits:
+    def _query(self, name: str, origins: Array, directions: Array, reach_m: Array, detailed: int) -> Hits:
+        function = ctypes.cast(getattr(self._library, f"{name}{self._width}"), c_void_p).value or 0
         owner, face = np.empty((2, detailed), np.int32)
         hits = Hits(np.empty(len(directions), np.float32), owner, face, np.empty((detailed, 2), np.float32))
-        _trace(ctypes.cast(function, c_void_p).value or 0, self.handle, origins, directions, reach_m, tuple(hits))
+        _trace(function, self.handle, self._width, origins, directions, reach_m, tuple(hits))
         return hits

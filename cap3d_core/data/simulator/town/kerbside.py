@@ -91,11 +91,11 @@ def _furnish(verge: Plot, random: Random) -> None:
             verge.put(tree(random), at, middle, random.uniform(0, math.tau), stem_m=0.7)
     for _ in range(int(verge.length / random.uniform(5, 12))):
         u, what = random.uniform(0, verge.length), random.random()
-        if what < 0.55:
+        if what < 0.5:
             verge.put(fixture(random, pick(random, _FURNITURE)), u, middle)
-        elif what < 0.7:
+        elif what < 0.64:
             verge.put(bush(random, random.uniform(0.9, 5), 0.85 * verge.depth), u, middle)
-        elif what < 0.85:
+        elif what < 0.77:
             gathering(verge, u, middle, random)
         elif what < 0.97:
             sort, yaw = random.choice(("bicycle", "bicycle", "motorcycle")), math.pi / 2 * (verge.depth > 1.9)

@@ -83,22 +83,28 @@ class Plan:
         """(2, ROADS, 2): each road's centre and half width."""
         return np.array([[(road.at, road.half_width) for road in roads] for roads in self.roads])
 
-    def beyond_kerbs(self, xy: Array) -> Array:
+    def _beyond_roads(self, xy: Array) -> Array:
         """(N, 2): how far (N, 2) positions are outside the nearest road of each kind; negative on it."""
         return (np.abs(xy[..., None] - self.table[..., 0]) - self.table[..., 1]).min(axis=-1)
 
+    def inside_kerb_m(self, xy: Array) -> Array:
+        """How far (N, 2) positions are onto a walkway, whose corners are round; negative on a road."""
+        return self.walkway_m - np.hypot(*np.maximum(self.walkway_m - self._beyond_roads(xy), 0).T)
+
     def places(self, xy: Array) -> list[str]:
         """Where travellers at (N, 2) positions are."""
-        near, far = np.sort(self.beyond_kerbs(xy), axis=1).T
+        far = self._beyond_roads(xy).max(axis=1)
         on_stripes = (far > self.verge_m - 0.6) & (far < self.walkway_m)
         return np.select(
-            [near > 0, on_stripes, far < self.walkway_m], ["walkway", "crosswalk", "intersection"], "driving lane"
+            [self.inside_kerb_m(xy) > 0, on_stripes, far < self.walkway_m],
+            ["walkway", "crosswalk", "intersection"],
+            "driving lane",
         ).tolist()
 
 
 def draw_plan(random: Random) -> Plan:
     def roads() -> tuple[Road, ...]:
-        centres = list(accumulate(random.uniform(62, 115) for _ in range(ROADS)))
+        centres = list(accumulate(random.uniform(76, 118) for _ in range(ROADS)))
         middle = (centres[0] + centres[-1]) / 2
         return tuple(
             Road(

@@ -82,7 +82,7 @@ SORTS = {
 CARS = {"saloon": 30.0, "coupe": 5, "hatchback": 20, "estate": 9, "suv": 26, "minivan": 8}
 PARKED = CARS | {"pickup": 7, "van": 5}
 HAULAGE = {"box truck": 4.0, "tipper": 1.5, "trailer": 5, "bus": 2, "van": 1, "crane": 0.7}
-MOVING = PARKED | {"box truck": 5, "tipper": 2, "bus": 6, "crane": 1, "cyclist": 9, "motorcyclist": 8}
+MOVING = PARKED | {"box truck": 5, "tipper": 2, "bus": 6, "crane": 1, "cyclist": 14, "motorcyclist": 8}
 BARRIERS = ("concrete barrier", "plastic barrier", "trestle")
 
 

@@ -58,7 +58,7 @@ def _walkers(plan: Plan, around: Rect, file: int, per_m: float, random: Random) 
 
 def travellers(plan: Plan, random: Random) -> list[Traveller]:
     limit, per_m = random.uniform(8, 14), random.uniform(0.004, 0.02)
-    everyone = [_driver(plan, limit, random) for _ in range(random.randint(70, 130))]
+    everyone = [_driver(plan, limit, random) for _ in range(random.randint(60, 100))]
     unpaired = dict(plan.blocks)
     for (i, j), block in plan.blocks.items():
         everyone += _walkers(plan, block, 2, per_m, random)

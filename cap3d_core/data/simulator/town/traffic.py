@@ -1,7 +1,8 @@
 """Traffic that never collides.
 
 Everyone keeps a braking distance from whoever is in the way, and enters a junction only when nobody who is already
-cleared to use it has a path that crosses theirs. Those who have waited long go first.
+cleared to use it has a path that crosses theirs. Those who have waited long go first, and nobody
+enters while the way out is blocked.
 """
 
 import math
@@ -17,8 +18,8 @@ from cap3d_core.data.simulator.town.routes import Traveller
 
 _STEP_S = 0.2
 #: Traffic runs for this long before time 0, so that queues have formed.
-_WARM_UP_S = 9.0
-_PATIENCE_S = 6.0
+_WARM_UP_S = 6.0
+_PATIENCE_S = 10.0
 #: Metres a second squared: speeding up, braking, and sideways in a turn.
 _ACCELERATION, _BRAKING, _CORNERING = 1.8, 3.0, 2.8
 #: A path through a junction is kept as this many points.
@@ -62,7 +63,7 @@ def _squared(vector: complex) -> float:
 def _in_the_way(who: Array, poses: Array, i: int, s: float, others: Array) -> int:
     """Which of `others` traveller i would touch at `s`, or -1. Footprints are tested for a separating axis."""
     centre, heading = _pose(who, i, s)
-    long, wide = who[i, _LENGTH] / 2 + 0.1, who[i, _WIDTH] / 2 + 0.05 * (1 - who[i, _ON_FOOT])
+    long, wide = who[i, _LENGTH] / 2 + 0.1, who[i, _WIDTH] / 2 + 0.05
     for j in others:
         other_long, other_wide = who[j, _LENGTH] / 2, who[j, _WIDTH] / 2
         mine, theirs = (poses[j, 0] - centre) * heading.conjugate(), (poses[j, 0] - centre) * poses[j, 1].conjugate()
@@ -104,7 +105,9 @@ def _paths_cross(who: Array, paths: Array, swing: Array, i: int, j: int) -> bool
 
 
 @njit(cache=True, fastmath=True)
-def _ask(roads: Array, who: Array, i: int, entry: float, now: float, junctions: Any) -> bool:
+def _ask(
+    roads: Array, who: Array, i: int, entry: float, now: float, junctions: Any, poses: Array, speed: Array
+) -> bool:
     """Ask to use the junction that starts at `entry`, and say whether that is granted."""
     wanted, cleared, since, leave, paths, swing = junctions
     if wanted[i] < 0:
@@ -116,6 +119,15 @@ def _ask(roads: Array, who: Array, i: int, entry: float, now: float, junctions: 
             paths[i, k] = _on_route(who, i, entry + (end - entry) * k / (_PATH_POINTS - 1))[0]
         turning = abs(paths[i, -1] - paths[i, 0]) < end - entry - 0.3
         swing[i] = 0.3 + 0.12 * who[i, _LENGTH] if turning else 0.0
+    if not who[i, _ON_FOOT]:
+        queueing = np.flatnonzero(speed < 2)
+        for beyond in range(0, 10, 3):  # Room for itself, and for one that has been cleared before it.
+            if _in_the_way(who, poses, i, leave[i] + beyond, queueing) >= 0:
+                since[i] = now
+                return False
+    for j in range(len(who) if who[i, _ON_FOOT] else 0):
+        if cleared[j] and who[j, _ON_FOOT] and _squared(poses[j, 0] - poses[i, 0]) < 4**2:
+            since[i] = min(since[i], since[j])  # People cross together.
     for j in range(len(who)):
         has_priority = cleared[j] or since[j] < min(since[i], now - _PATIENCE_S)
         if wanted[j] == wanted[i] and j != i and has_priority and _paths_cross(who, paths, swing, i, j):
@@ -168,10 +180,11 @@ def _drive(roads: Array, who: Array, start: Array, steps: int) -> Array:
             sight = target**2 / (2 * _BRAKING) + target * _STEP_S + gap + 2 * stride
             found = 0
             for j in range(count):
-                near[found] = j
-                found += (j != i) & (
-                    _squared(poses[j, 0] - poses[i, 0]) < (sight + nose + who[j, _LENGTH] / 2 + 1) ** 2
-                )
+                if j != i and _squared(poses[j, 0] - poses[i, 0]) < (sight + nose + who[j, _LENGTH] / 2 + 1) ** 2:
+                    # Walkers in different files pass within a hand's breadth, but cannot meet.
+                    passing = who[i, _ON_FOOT] > 0 and who[j, _ON_FOOT] > 0 and who[i, _RADIUS] != who[j, _RADIUS]
+                    near[found] = j
+                    found += not passing
             # Look ahead at marks that are fixed to the route, so that the room left shrinks smoothly.
             mark, room = stride * math.ceil(s[i] / stride), np.inf
             while mark < s[i] + sight:
@@ -179,7 +192,7 @@ def _drive(roads: Array, who: Array, start: Array, steps: int) -> Array:
                     room = mark - s[i] - gap - stride
                     break
                 entering = not cleared[i] and _junction(roads, who, i, mark + nose) >= 0
-                if entering and not _ask(roads, who, i, mark + nose, step * _STEP_S, junctions):
+                if entering and not _ask(roads, who, i, mark + nose, step * _STEP_S, junctions, poses, speed):
                     room = mark - s[i] - stride
                     break
                 mark += stride
