@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import open_clip
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.engines.shared.layers import attention, merge_heads, split_heads
 from cap3d_core.errors import ModelError
 
 _TEXTS_AT_ONCE = 64
@@ -25,7 +27,12 @@ class VisionBlocks(nn.Module):
         """(B, N, width) to (B, 1 + N, width): the class token comes first."""
         tokens = self.norm(torch.cat([self.class_token.expand(tokens.shape[0], 1, -1), tokens], 1))
         for block in self.blocks:
-            tokens = block(tokens)
+            # As the block's own `forward`, with an attention that is faster on a CPU.
+            own = block.attn
+            joined = functional.linear(block.ln_1(tokens), own.in_proj_weight, own.in_proj_bias)
+            attended = attention(*(split_heads(each, own.num_heads) for each in joined.chunk(3, -1)))
+            tokens = tokens + block.ls_1(own.out_proj(merge_heads(attended)))
+            tokens = tokens + block.ls_2(block.mlp(block.ln_2(tokens)))
         return tokens
 
 
@@ -55,7 +62,7 @@ class TextEncoder(nn.Module):
         for start in range(0, len(new), _TEXTS_AT_ONCE):
             batch = new[start : start + _TEXTS_AT_ONCE]
             features = self(self._tokenise(batch).to(self.positions.device)).float()
-            self._known.update(zip(batch, nn.functional.normalize(features, dim=-1).cpu(), strict=True))
+            self._known.update(zip(batch, functional.normalize(features, dim=-1).cpu(), strict=True))
         return {text: self._known[text] for text in texts}
 
 

@@ -9,13 +9,12 @@ from scipy.optimize import linear_sum_assignment
 
 from cap3d_core.engines.coca3d.inference import Found, Inference
 from cap3d_core.engines.coca3d.network import Coca3D
-from cap3d_core.engines.coca3d.tiles import cut_tiles
+from cap3d_core.engines.coca3d.tiles import colours_of, cut_tiles
 from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import iou_3d
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.language.sentences import with_article
-from cap3d_core.render.painting import paint_points
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import Settings
 
@@ -65,7 +64,7 @@ class Coca3DEngine:
             self._warn_once("every point is beyond max_range_m: move the cloud's origin into the scan, or raise it")
         if frame.colours is None and not frame.views and "colour" in self._config.cloud.features:
             self._warn_once("the cloud has no colour and there is no camera, so fewer objects will be found")
-        tiles = cut_tiles(frame.points[near], paint_points(frame)[near], self._config.cloud.tile_m)
+        tiles = cut_tiles(frame.points[near], colours_of(frame)[near], self._config.cloud.tile_m)
         # Doubtful boxes count too, so that a track's score can fall.
         self._found = _distinct(
             [it for tile in tiles for it in self._inference.find(tile, self._settings.min_score / 2)]

@@ -18,13 +18,12 @@ from cap3d_core.engines.coca3d.captioner import PADDING
 from cap3d_core.engines.coca3d.config import Coca3DConfig
 from cap3d_core.engines.coca3d.lexicon import END, UNKNOWN, split_words
 from cap3d_core.engines.coca3d.sampling import Patches, make_patches, stack_patches
-from cap3d_core.engines.coca3d.tiles import Tile, cut_tiles
+from cap3d_core.engines.coca3d.tiles import Tile, colours_of, cut_tiles
 from cap3d_core.errors import InputError
 from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.language.reading import read_sentence
 from cap3d_core.language.sentences import with_article
-from cap3d_core.render.painting import paint_points
 from cap3d_core.scene import CaptionedObject
 
 #: Sensor noise puts a surface this far outside its box.
@@ -139,7 +138,7 @@ class RoomExamples:
 
     def _tiles(self, sample: Sample) -> list[Tile]:
         frame = sample.load()
-        if tiles := list(cut_tiles(frame.points, paint_points(frame), self.config.cloud.tile_m)):
+        if tiles := list(cut_tiles(frame.points, colours_of(frame), self.config.cloud.tile_m)):
             return tiles
         raise InputError(f"{sample.name} has too few points to train on ({len(frame.points)}): remove it")
 

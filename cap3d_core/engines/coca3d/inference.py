@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,16 +11,15 @@ from torch import Tensor, nn
 
 from cap3d_core.arrays import Array
 from cap3d_core.cache import fingerprint
-from cap3d_core.engines.coca3d.attention import plain_attention
 from cap3d_core.engines.coca3d.boxes import decode_boxes
 from cap3d_core.engines.coca3d.captioner import Subjects
 from cap3d_core.engines.coca3d.encoder import Encoded
 from cap3d_core.engines.coca3d.lexicon import join_words
 from cap3d_core.engines.coca3d.network import Coca3D
 from cap3d_core.engines.coca3d.sampling import Patches, make_patches, stack_patches
-from cap3d_core.engines.coca3d.tiles import Tile
+from cap3d_core.engines.coca3d.tiles import UNSEEN, Tile
 from cap3d_core.engines.runtime.network import Definition, load_network, pick_device
-from cap3d_core.engines.runtime.torch_network import reduced_dtype
+from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.settings import Settings
@@ -28,8 +27,6 @@ from cap3d_core.settings import Settings
 #: Part of the exported encoder's name in the cache: raise it when the encoder's code changes.
 _ENCODER_VERSION = 1
 _CAPTIONS_AT_ONCE = 128
-#: The grey that `paint_points` gives a point whose colour nothing saw.
-_UNSEEN = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,20 +74,17 @@ class Inference:
         self._encoder = load_network(_cache_key(network), define, settings)
         del network.encoder
         self._device = torch.device(pick_device(settings.device))
-        self._dtype = reduced_dtype(str(self._device)) if settings.precision == "auto" else None
+        self._dtype = compute_type(settings.precision, self._device)
+        reuse_freed_memory()
         self._network = network.to(self._device)
         for module in network.modules():
-            if self._dtype and isinstance(module, nn.Linear):
+            if isinstance(module, nn.Linear):
                 module.to(self._dtype)  # Autocast would convert the weights again for every word.
         self._classes, self._words = network.classes.names(), network.words.names()
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        with (
-            torch.inference_mode(),
-            torch.autocast(self._device.type, self._dtype, enabled=self._dtype is not None),
-            plain_attention() if self._dtype == torch.bfloat16 else nullcontext(),
-        ):
+        with torch.inference_mode(), torch.autocast(self._device.type, torch.bfloat16, self._dtype != torch.float32):
             yield
 
     def find(self, tile: Tile, min_score: float) -> list[Found]:
@@ -110,7 +104,7 @@ class Inference:
             )
             subjects = self._network.subjects(seeds, encoded, proposals, base_T_tile, 0 * queries, queries)
 
-        painted = patches.seeds[0, (patches.colours[0, :, 0] != _UNSEEN).any(-1)].numpy()
+        painted = patches.seeds[0, (patches.colours[0, :, 0] != UNSEEN).any(-1)].numpy()
         found = []
         for row, query in enumerate(chosen):
             box, subject = Box.from_row(rows[query]), Subjects(*(each[row : row + 1] for each in subjects))

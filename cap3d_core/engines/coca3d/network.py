@@ -1,13 +1,11 @@
 """The whole network, and its joint loss."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 import torch
 from torch import Tensor
 
 from cap3d_core.data.sample import Sample
-from cap3d_core.engines.coca3d.attention import plain_attention
 from cap3d_core.engines.coca3d.box_losses import detection_losses
 from cap3d_core.engines.coca3d.boxes import BoxHead
 from cap3d_core.engines.coca3d.captioner import PADDING, Captioner, SubjectBuilder
@@ -20,12 +18,15 @@ from cap3d_core.engines.coca3d.lexicon import MARKS, Lexicon, split_words
 from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.network import Network
 from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.scene import CaptionedObject
 from cap3d_core.settings import Settings
 
 #: A stage of this name has only the detection loss. Any other has all three.
 DETECTOR_STAGE = "detector"
-#: With more, plain attention keeps too much memory for the backward pass.
-_FEW_TOKENS = 512
+
+
+def _visible_objects(samples: Sequence[Sample]) -> list[CaptionedObject]:
+    return [item for sample in samples for item in sample.truth.objects if item.points != 0]
 
 
 class Coca3D(Network):
@@ -41,39 +42,28 @@ class Coca3D(Network):
         self.contrast = Contrast(config.width, self.text.width)
         self.classes, self.words = Lexicon(config.boxes.classes), Lexicon(config.captions.words)
         self.words.learn(MARKS)
-        self._stage_begun = ""
 
     @property
     def borrowed(self) -> tuple[str, ...]:
         return "encoder.clip", "text"
 
-    def examples(self, samples: Sequence[Sample], stage: str) -> RoomExamples:
-        objects = [item for sample in samples for item in sample.truth.objects if item.points != 0]
-        captions = [caption for item in objects for caption in references(item)]
-        if stage != self._stage_begun:  # These are the training samples, and not the validation samples that follow.
-            self._stage_begun = stage
-            self._learn_names([item.label for item in objects], captions)
-        contrasted = captions if stage != DETECTOR_STAGE and self.config.loss.contrastive else []
-        features = self.text.encode([text for caption in contrasted for text in wordings(caption)])
-        classes, words = self.classes.places(), self.words.places()
-        return RoomExamples(samples, self.config, classes, words, features, self.text.width)
-
-    def _learn_names(self, labels: list[str], captions: list[str]) -> None:
-        if not labels:
+    def study(self, samples: Sequence[Sample]) -> None:
+        if not (objects := _visible_objects(samples)):
             raise InputError("the training data has no labelled object: name another dataset or split")
-        if left_out := self.classes.learn(labels):
+        if left_out := self.classes.learn(item.label for item in objects):
             raise SettingsError(
                 f"the class '{left_out[0]}' does not fit the network: keep names within 64 bytes, "
                 f"and add --set boxes.classes={self.config.boxes.classes + len(left_out)}"
             )
-        self.words.learn(word for caption in captions for word in split_words(caption))
+        self.words.learn(word for item in objects for caption in references(item) for word in split_words(caption))
+
+    def examples(self, samples: Sequence[Sample], stage: str) -> RoomExamples:
+        contrasted = _visible_objects(samples) if stage != DETECTOR_STAGE and self.config.loss.contrastive else []
+        features = self.text.encode([text for item in contrasted for it in references(item) for text in wordings(it)])
+        classes, words = self.classes.places(), self.words.places()
+        return RoomExamples(samples, self.config, classes, words, features, self.text.width)
 
     def forward(self, batch: Batch, stage: str) -> dict[str, Tensor]:
-        short = batch.texts.is_cpu and self.config.cloud.tokens <= _FEW_TOKENS
-        with plain_attention() if short else nullcontext():
-            return self._losses(batch, stage)
-
-    def _losses(self, batch: Batch, stage: str) -> dict[str, Tensor]:
         encoded = self.encoder(*batch.patches)
         proposals = self.boxes(batch.patches.seeds, encoded.seeds)
         figures, matches = detection_losses(proposals, batch.targets)

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cap3d_core.arrays import Array
+from cap3d_core.engines.shared.painting import colours_at
 from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors.frame import Frame
 
+#: The grey of a point whose colour nothing saw.
+UNSEEN = 128
 #: An object up to this long is whole in the tile that answers for it.
 _OVERLAP_M = 2.5
 #: Fewer are stray returns, not a part of a room.
@@ -28,6 +32,15 @@ class Tile:
 
     def owns(self, centres: Array) -> Array:
         return ((self.core[0] <= centres[:, :2]) & (centres[:, :2] < self.core[1])).all(axis=1)
+
+
+def colours_of(frame: Frame) -> Array:
+    """(N, 3) RGB bytes: the cloud's own, or else the cameras'."""
+    if frame.colours is not None:
+        return frame.colours
+    colours, seen = colours_at(frame.points, frame.views)
+    colours[~seen] = UNSEEN
+    return colours
 
 
 def _sharpness(xy: Array, yaw: float, bin_m: float) -> float:

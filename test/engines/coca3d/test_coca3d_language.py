@@ -25,6 +25,13 @@ def test_text_features_are_clips_own(clip):
         torch.testing.assert_close(torch.stack(list(features.values())), expected[:count])
 
 
+@torch.no_grad()
+def test_tokens_go_through_clips_own_vision_transformer(clip):
+    visual, tokens = open_clip.create_model(*clip.split("/", 1)).eval().visual, torch.randn(2, 9, 32)
+    expected = visual.transformer(visual.ln_pre(torch.cat([visual.class_embedding.expand(2, 1, -1), tokens], 1)))
+    torch.testing.assert_close(load_clip(clip)[0](tokens), expected)
+
+
 def test_info_nce_is_the_papers_formula_taken_both_ways():
     visual, text = torch.nn.functional.normalize(torch.randn(2, 5, 8), dim=-1)
     chances = (visual @ text.T / 0.07).exp()

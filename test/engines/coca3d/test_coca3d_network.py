@@ -20,6 +20,8 @@ from cap3d_core.training.optimiser import Optimiser
 
 
 def take_step(network, samples, stage="joint", dtype=torch.float32):
+    if not network.classes.names():
+        network.study(samples)
     examples = network.eval().examples(samples, stage)
     network.set_stage(stage)
     optimiser = Optimiser(network, stage, 10, dtype)
@@ -107,7 +109,6 @@ def test_augmentation_keeps_boxes_on_their_seeds_and_where_the_captions_put_them
 @pytest.mark.parametrize("change", [lambda _: None, lambda it: replace(it, caption="")])
 def test_a_batch_without_objects_or_captions_trains(model, change):
     network = load_model(model)
-    network.examples(make_samples([0]), "joint")
     losses = take_step(network, [relabelled(sample, change) for sample in make_samples(range(2))])
     assert losses["loss/caption"] == losses["loss/contrastive"] == 0
 
@@ -132,7 +133,7 @@ def test_only_the_chosen_features_are_read(clip, features):
 
 def test_names_come_from_the_training_data_alone(clip):
     network, samples = build_network(tiny_config(clip)), make_samples(range(4))
-    network.examples(samples, "joint")
+    network.study(samples)
     network.examples([relabelled(samples[0], lambda it: replace(it, label="piano", caption="A piano."))], "joint")
     assert network.classes.names() == ["table", "cabinet"]
     assert "piano" not in network.words.names()
@@ -140,7 +141,7 @@ def test_names_come_from_the_training_data_alone(clip):
 
 def test_faults_in_the_data_and_the_config_are_named(clip):
     with pytest.raises(SettingsError, match=r"boxes\.classes=2"):
-        build_network(tiny_config(clip, "boxes.classes=1")).examples(make_samples([0]), "joint")
+        build_network(tiny_config(clip, "boxes.classes=1")).study(make_samples([0]))
     with pytest.raises(SettingsError, match="cannot exceed seeds"):
         tiny_config(clip, "cloud.tokens=9999")
     with pytest.raises(ModelError, match="cannot load the model"):
