@@ -51,7 +51,15 @@ def scene_of(stamp_ns: int, sightings: Sequence[Sighting], ego: str) -> Scene:
     for index, nearest in zip(seen, nearest_neighbours([sightings[index].box for index in seen]), strict=True):
         neighbours[index] = None if nearest is None else seen[nearest]
     facts = [
-        Facts(thing.label, thing.kind, thing.colour, thing.lower_colour, motion, place, ego=ego)
+        Facts(
+            thing.label,
+            kind=thing.kind,
+            colour=thing.colour,
+            lower_colour=thing.lower_colour,
+            motion=motion,
+            place=place,
+            ego=ego,
+        )
         for _, thing, _, _, place, _, motion, _ in sightings
     ]
     captions = map(sentence, relate(facts, [each.box for each in sightings], neighbours))

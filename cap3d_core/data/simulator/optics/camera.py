@@ -18,7 +18,7 @@ from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
 
 #: Rays in one piece of work: few enough that its arrays stay in the processor's cache.
-_BATCH = 8192
+_BATCH = 16384
 _CENTRE = np.array([(0.5, 0.5)], np.float32)
 _ROTATED_GRID = np.array([(3, 1), (7, 3), (5, 7), (1, 5)], np.float32) / 8
 #: The steps in brightness, of 255, that count as an edge: on a labelled object, and on anything else.

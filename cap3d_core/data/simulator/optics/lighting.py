@@ -17,6 +17,8 @@ _SIGHT_M = 600.0
 _LIFT_M = 0.02
 #: Duller surfaces reflect only the sky, which needs no ray.
 _MIRROR_GLOSS = 0.9
+#: So do those that are too far away for a reflection to show: where a pixel covers more than this.
+_MIRROR_PIXEL_M = 0.05
 _DIRECT, _ABOVE, _BELOW, _ZENITH, _HORIZON = range(5)
 
 
@@ -85,7 +87,14 @@ def _sky(colours: Array, band: int, up: Any) -> float:
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
 def _shade(
-    tables: Any, light: Any, directions: Array, distance_m: Array, surface: Array, to_lamp: Array, lit: Array
+    tables: Any,
+    light: Any,
+    directions: Array,
+    distance_m: Array,
+    surface: Array,
+    to_lamp: Array,
+    lit: Array,
+    pixel_rad: float,
 ) -> Any:
     """(N, 3) colours, then the rays whose reflections are still to be added: indices, directions and weights."""
     (materials, noise), (_, colours, cloud, haze_per_m) = tables, light
@@ -113,7 +122,7 @@ def _shade(
             glint = (
                 max(rx * to_lamp[i, 0] + ry * to_lamp[i, 1] + rz * to_lamp[i, 2], float32(0)) ** 128 * gloss * lit[i]
             )
-            if gloss < _MIRROR_GLOSS:
+            if gloss < _MIRROR_GLOSS or distance_m[i] * pixel_rad > _MIRROR_PIXEL_M:
                 sheen = mirrored
             else:
                 mirrors[count], weights[count, 0] = i, mirrored
@@ -145,7 +154,7 @@ def see(stage: Stage, light: Light, origins: Array, directions: Array, pixel_rad
     starts, to_lamp, reach_m = _towards_lamps(surface, light.lamps)
     lit = stage.rays.clear(starts, to_lamp, reach_m) if direct else reach_m > 0
     colours, mirrors, bounces, weights = _shade(
-        (TABLE, NOISE), tuple(light), directions, hits.distance_m, surface, to_lamp, lit
+        (TABLE, NOISE), tuple(light), directions, hits.distance_m, surface, to_lamp, lit, pixel_rad
     )
     if direct and len(mirrors):
         colours[mirrors] += weights * see(stage, light, starts[mirrors], bounces, 0.0, direct=False).colours
