@@ -21,7 +21,9 @@ endif()
 ament_python_install_package(cap3d_core)
 ament_python_install_package(cap3d_ros)
 install(PROGRAMS scripts/captioner DESTINATION lib/${PROJECT_NAME})
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE PATTERN .ruff.toml EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+  PATTERN __pycache__ EXCLUDE PATTERN .ruff.toml EXCLUDE
+)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

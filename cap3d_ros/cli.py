@@ -22,15 +22,14 @@ def replay(
     if not find_spec("rclpy"):
         raise Cap3dError("replay needs ROS 2: source its setup.bash, or run scripts/setup and source scripts/env")
     import rclpy
-    from rclpy.signals import SignalHandlerOptions
 
     from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.bag import Bag
+    from cap3d_ros.context import start_ros
     from cap3d_ros.replay import Player
 
     with Bag(bag) as recording:
-        # Nothing spins here, so Python's own handling of signals is the right one.
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        start_ros([])
         try:
             player = Player(rclpy.create_node("cap3d_replay", start_parameter_services=False), recording, clock)
             if wait:

@@ -59,7 +59,7 @@ class Intake:
         self._deliver, self._faults = deliver, faults
         self._warnings = Warnings()
         self._rig = Rig(settings, self._warnings)
-        self._subscriptions = Subscriptions(node, self._receive, depth=5 if realtime else 50)
+        self._subscriptions = Subscriptions(node, self._receive, realtime)
         self._confined = False
         self._held: deque[_Arrival] = deque()
         #: The latest clouds, one of which the rig may be holding for an image or a transform.
@@ -117,6 +117,7 @@ class Intake:
         self._release(self._rig.add, arrival.topic, arrival.message, arrival.received_ns)
 
     def _poll(self) -> None:
+        self._subscriptions.drain()
         while self._held and self._held[0].age_s > _HOLD_S:
             self._add(self._held.popleft())
             self._release(self._rig.flush)

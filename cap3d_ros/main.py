@@ -10,11 +10,11 @@ from contextlib import suppress
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
-from rclpy.signals import SignalHandlerOptions
 
 from cap3d_core.errors import Cap3dError
 from cap3d_core.pipeline import Pipeline
 from cap3d_core.settings import Settings
+from cap3d_ros.context import start_ros
 from cap3d_ros.node import Captioner
 
 
@@ -58,8 +58,9 @@ def _spin(node: Captioner) -> int:
 
 
 def main(load: Callable[[Settings, bool], Pipeline] = Pipeline) -> None:
-    # rclpy's own handlers would close the context before the markers are cleared.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    # A cloud passes through many NumPy calls. After each it may have to wait this long for the interpreter's lock.
+    sys.setswitchinterval(0.0005)
+    start_ros(sys.argv)
     try:
         node = Captioner(load)
     except Cap3dError as error:

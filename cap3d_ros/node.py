@@ -22,6 +22,8 @@ from cap3d_ros.outputs import Outputs
 from cap3d_ros.parameters import NAMES, Parameters, declare_parameters, read_parameters, refuse_misspellings
 
 _STALL_S = 5.0
+#: Finding the sensors takes a moment, which is not worth a warning.
+_ERRORS_BEFORE_LOGGING = 4
 _SUCCESS = TransitionCallbackReturn.SUCCESS
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ class Captioner(LifecycleNode):
         self._load_failure = ""
         self._faults, self._diagnostics = Faults(), Diagnostics(self)
         self._dropped_before = 0
-        self._was_silent = False
+        self._errors_in_a_row = 0
         self.create_timer(PERIOD_S, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -125,10 +127,9 @@ class Captioner(LifecycleNode):
     def _report(self) -> None:
         if self._loaded and self._running:
             statuses = [self._status(self._loaded, self._running), *map(sensor_status, self._running.intake.health())]
-            is_silent = statuses[0].level == ERROR
-            if is_silent and not self._was_silent:
+            self._errors_in_a_row = self._errors_in_a_row + 1 if statuses[0].level == ERROR else 0
+            if self._errors_in_a_row == _ERRORS_BEFORE_LOGGING:
                 log.warning(statuses[0].message)
-            self._was_silent = is_silent
         elif self._load_failure:
             statuses = [Status("captions", ERROR, self._load_failure)]
         else:

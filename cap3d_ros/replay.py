@@ -63,14 +63,14 @@ class Player:
             if now != counts:
                 counts, changed_s = now, time.monotonic()
 
-    def play_bag(self, rate: float = 1.0, loop: bool = False) -> Iterator[Record]:
+    def play_bag(self, rate: float = 1.0, loop: bool = False) -> Iterator[tuple[Record, float]]:
         while True:
             yield from self.play(self._bag.raw_messages(self.publishers), rate)
             if not loop:
                 return
 
-    def play(self, records: Iterable[Record], rate: float = 1.0) -> Iterator[Record]:
-        """Publish each record when it is due, and yield it just after."""
+    def play(self, records: Iterable[Record], rate: float = 1.0) -> Iterator[tuple[Record, float]]:
+        """Publish each record when it is due, and yield it with the `time.monotonic` at which it was sent."""
         last_ns, last_s = None, time.monotonic()
         for record in records:
             topic, received_ns, data = record
@@ -80,9 +80,9 @@ class Player:
                 last_ns, last_s = received_ns, time.monotonic()
                 self._tick(received_ns)
             last_s = max(self._run_clock(last_ns, last_s, received_ns, rate), time.monotonic() - _MAX_LAG_S)
-            last_ns = received_ns
+            last_ns, sent_s = received_ns, time.monotonic()
             self.publishers[topic].publish(bytes(data))
-            yield record
+            yield record, sent_s
         if last_ns is not None:
             self._run_clock(last_ns, last_s, last_ns + _TAIL_NS, rate)
 

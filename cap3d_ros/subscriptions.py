@@ -15,9 +15,10 @@ from cap3d_core.sensors.feed import Warnings
 from cap3d_core.sensors.settings import SensorSettings
 from cap3d_ros.messages import message_class
 
-_SENSOR_TYPES = (names.CLOUD, names.IMAGE, names.COMPRESSED_IMAGE, names.CAMERA_INFO, names.TRANSFORMS, names.ODOMETRY)
-#: As in tf2: transforms are small, and come in bursts from many publishers.
-_TRANSFORMS_DEPTH = 100
+_POSE_TYPES = (names.TRANSFORMS, names.ODOMETRY)
+_SENSOR_TYPES = (names.CLOUD, names.IMAGE, names.COMPRESSED_IMAGE, names.CAMERA_INFO, *_POSE_TYPES)
+#: Queue depths: for large messages that go stale, and for small ones or when none may be lost.
+_SHALLOW, _DEEP = 5, 100
 _Policies = tuple[ReliabilityPolicy, DurabilityPolicy]
 
 log = logging.getLogger(__name__)
@@ -49,9 +50,12 @@ def own_topics(topics: Mapping[str, str], namespace: str, settings: SensorSettin
     return {topic: kind for topic, kind in topics.items() if topic.startswith(prefix) or topic in shared}
 
 
-def matching_policies(topic: str, offers: Collection[QoSProfile]) -> set[_Policies]:
+def matching_policies(topic: str, kind: str, offers: Collection[QoSProfile], realtime: bool) -> set[_Policies]:
     """The strongest that all publishers meet. Best effort loses large messages, but a mismatch loses them all."""
     reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+    if realtime and kind in _POSE_TYPES and not names.is_static(topic):
+        # A lost pose is interpolated, whereas waiting for it holds back all later ones: for 3 s, with Fast DDS.
+        reliable = False
     latched = [offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers]
     reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
     policies = {(reliability, DurabilityPolicy.TRANSIENT_LOCAL if all(latched) else DurabilityPolicy.VOLATILE)}
@@ -62,21 +66,28 @@ def matching_policies(topic: str, offers: Collection[QoSProfile]) -> set[_Polici
 
 
 class Subscriptions:
-    def __init__(self, node: Node, callback: Callable[[str, Any], None], depth: int) -> None:
-        self._node, self._callback, self._depth = node, callback, depth
+    def __init__(self, node: Node, callback: Callable[[str, Any], None], realtime: bool) -> None:
+        self._node, self._callback, self._realtime = node, callback, realtime
         self._open: dict[str, dict[_Policies, Subscription]] = {}
+        self._cloud_topics: set[str] = set()
 
     def follow(self, topics: Mapping[str, str]) -> None:
         """Subscribe to {topic: type}, and again to any topic whose publishers now offer another QoS."""
+        self._cloud_topics = set(names.of_type(topics, names.CLOUD))
         for topic, kind in topics.items():
             offers = [publisher.qos_profile for publisher in self._node.get_publishers_info_by_topic(topic)]
             if not offers:
                 continue
-            wanted, current = matching_policies(topic, offers), self._open.setdefault(topic, {})
+            wanted, current = matching_policies(topic, kind, offers, self._realtime), self._open.setdefault(topic, {})
             for policies in current.keys() - wanted:
                 self._node.destroy_subscription(current.pop(policies))
             for policies in wanted - current.keys():
                 current[policies] = self._subscribe(topic, kind, *policies)
+
+    def drain(self) -> None:
+        """Pass on at once all that has arrived, but for clouds."""
+        for topic in self._open.keys() - self._cloud_topics:
+            self._drain(topic)
 
     def close(self) -> None:
         for subscriptions in self._open.values():
@@ -84,13 +95,31 @@ class Subscriptions:
                 self._node.destroy_subscription(subscription)
         self._open.clear()
 
+    def _receive(self, topic: str, message: Any) -> None:
+        """The executor takes one message of each topic in turn, so under load a fast topic such as /tf falls behind.
+
+        Taking all that waits keeps the topics in step, and lets a cloud find whatever came before it.
+        """
+        if topic in self._cloud_topics:
+            self.drain()
+            self._callback(topic, message)
+        else:
+            self._callback(topic, message)
+            self._drain(topic)
+
+    def _drain(self, topic: str) -> None:
+        for subscription in self._open[topic].values():
+            with subscription.handle:
+                while taken := subscription.handle.take_message(subscription.msg_type, False):
+                    self._callback(topic, taken[0])
+
     def _subscribe(self, topic: str, kind: str, reliability: Any, durability: Any) -> Subscription:
         log.info("reading %s (%s)", topic, reliability.name.lower().replace("_", " "))
-        depth = _TRANSFORMS_DEPTH if kind == names.TRANSFORMS else self._depth
+        depth = _SHALLOW if self._realtime and kind not in _POSE_TYPES else _DEEP
         return self._node.create_subscription(
             message_class(kind),
             topic,
-            partial(self._callback, topic),
+            partial(self._receive, topic),
             QoSProfile(depth=depth, reliability=reliability, durability=durability),
             # The default handlers only warn of a QoS mismatch, and double the executor's time for every message.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),

@@ -43,7 +43,8 @@ def _loopback_only():
 def ros(tmp_path_factory):
     """rclpy, started. Fixtures of session scope come before it, and so still have the network."""
     import rclpy
-    from rclpy.signals import SignalHandlerOptions
+
+    from cap3d_ros.context import start_ros
 
     with pytest.MonkeyPatch.context() as patch, _loopback_only():
         patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
@@ -52,8 +53,7 @@ def ros(tmp_path_factory):
         # Shared memory crosses network namespaces, so runs side by side need domains of their own.
         patch.setenv("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
         patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("ros_log")))
-        patch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).parents[2] / "config/fastdds.xml"))
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        start_ros([])
         yield
         rclpy.shutdown()
 

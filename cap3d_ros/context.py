@@ -1,0 +1,27 @@
+"""Starts rclpy, for the node and the player alike."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import rclpy
+from ament_index_python.packages import get_package_share_directory
+from rclpy.signals import SignalHandlerOptions
+
+#: Fast DDS renamed the variable in version 3. It also reads a file of a fixed name in the working folder.
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_PROFILE_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+
+
+def start_ros(arguments: list[str]) -> None:
+    """With our Fast DDS profile for large messages, unless the user has one, and with signals left to the caller.
+
+    rclpy's own handlers would close the context before the last messages are out.
+    """
+    has_profile = any(map(os.getenv, _PROFILE_VARIABLES)) or any(Path(name).exists() for name in _PROFILE_FILES)
+    # Humble keeps to localhost by means of its own transports, which a profile would undo.
+    if not has_profile and os.getenv("ROS_LOCALHOST_ONLY") != "1":
+        with suppress(KeyError):  # The player also runs where the ROS package is not built.
+            profile = Path(get_package_share_directory("cap3d"), "config", "fastdds.xml")
+            os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(profile)))
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
