@@ -7,12 +7,13 @@ from collections import Counter
 from cap3d_core.engines.interface import Engine, TrackState
 from cap3d_core.engines.loading import load_engine
 from cap3d_core.geometry.pose import Pose
+from cap3d_core.language.facts import Facts
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.sensors.jumps import is_jump
 from cap3d_core.settings import Settings
 from cap3d_core.tracking.captions import Captions
-from cap3d_core.tracking.tracker import Tracker
+from cap3d_core.tracking.tracker import Listener, Tracker
 from cap3d_core.worker import NewestWorker
 
 
@@ -22,22 +23,28 @@ class Pipeline:
     Without it, every frame gets every step, and the same frames always give the same scenes.
     """
 
-    def __init__(self, settings: Settings | None = None, realtime: bool = False, engine: Engine | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        realtime: bool = False,
+        engine: Engine | None = None,
+        listener: Listener | None = None,
+    ) -> None:
         self._settings = settings or Settings()
         self._engine = engine or load_engine(self._settings)
-        self._tracker, self._captions = Tracker(self._settings.min_score), Captions()
+        self._tracker, self._captions = Tracker(self._settings.min_score, listener), Captions()
         self._worker = NewestWorker(self._examine) if realtime else None
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter(frames=0, examined=0, resets=0)
         self._last: Frame | None = None
 
     def step(self, frame: Frame) -> Scene:
-        if self._last and not _continues(self._last, frame):
+        if self._last and not continues(self._last, frame):
             self.reset()
         self._last = frame
         self._counts["frames"] += 1
 
-        followed = self._engine.follow(frame, self._tracks(frame))
+        followed = self._engine.follow(frame, self.tracks(frame))
         if followed is not None:
             with self._lock:
                 self._tracker.update(frame, followed)
@@ -53,17 +60,23 @@ class Pipeline:
             return Scene(frame.stamp_ns, frame.frame_id, self._captions.write(frame.stamp_ns, shown, self._engine.ego))
 
     def _examine(self, frame: Frame) -> None:
-        detections = self._engine.detect(frame, self._tracks(frame))
+        detections = self._engine.detect(frame, self.tracks(frame))
         with self._lock:
             self._tracker.update(frame, detections)
-        descriptions = self._engine.describe(frame, self._tracks(frame))
+        descriptions = self._engine.describe(frame, self.tracks(frame))
         with self._lock:
             self._captions.add(descriptions)
             self._counts["examined"] += 1
 
-    def _tracks(self, frame: Frame) -> list[TrackState]:
+    def tracks(self, frame: Frame) -> list[TrackState]:
+        """Every track at a recent frame, also those that are too doubtful to report."""
         with self._lock:
             return self._tracker.states(frame)
+
+    def facts(self, track: TrackState) -> Facts:
+        """What is known of a track, apart from where it is."""
+        with self._lock:
+            return self._captions.facts(track, self._engine.ego)
 
     def reset(self) -> None:
         """Forget every track. Ids are not used again."""
@@ -83,7 +96,7 @@ class Pipeline:
             self._worker.close()
 
 
-def _continues(last: Frame, frame: Frame) -> bool:
+def continues(last: Frame, frame: Frame) -> bool:
     """Not if time jumps, or the ego does, as when odometry starts late or starts again."""
     elapsed_s = (frame.stamp_ns - last.stamp_ns) / 1e9
     step = (last.odom_T_base or Pose()).inverse() @ (frame.odom_T_base or Pose())

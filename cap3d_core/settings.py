@@ -26,6 +26,7 @@ class Settings(SensorSettings):
     scene: Literal["auto", "street", "room"] = Field(
         "auto", description="street, room, or auto to go by the cloud's reach."
     )
+    vocabulary: tuple[str, ...] = Field((), description="More things to find, by name, such as 'wheelie bin'.")
     search_rate_hz: float = Field(5.0, gt=0, description="Images that the detector searches per second of data.")
     max_range_m: float = Field(60.0, gt=0, le=200, description="Objects further away are ignored.")
     min_score: float = Field(0.3, ge=0, le=1, description="Objects with a lower score are not reported.")

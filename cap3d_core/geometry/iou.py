@@ -60,3 +60,18 @@ def iou_3d(a: Array, b: Array) -> Array:
     """(N, M) intersection over union of the volumes."""
     shared = shared_volumes(a, b)
     return shared / np.maximum(np.add.outer(a[:, 3:6].prod(axis=1), b[:, 3:6].prod(axis=1)) - shared, 1e-12)
+
+
+def footprint_overlaps(rows: Array) -> Array:
+    """(N, N) the share of the smaller footprint that each pair of boxes has in common."""
+    footprints = np.maximum(rows[:, 3] * rows[:, 4], 1e-12)
+    return shared_areas(rows, rows) / np.minimum.outer(footprints, footprints)
+
+
+def keep_distinct(clashes: Array) -> list[int]:
+    """Non-maximum suppression: given (N, N) clashes among things in order of merit, the indices to keep."""
+    kept: list[int] = []
+    for index in range(len(clashes)):
+        if not clashes[index, kept].any():
+            kept.append(index)
+    return kept

@@ -50,6 +50,8 @@ class Facts:
     colour: str = ""
     #: One of COLOURS: a pedestrian's trousers.
     lower_colour: str = ""
+    #: Free words that follow the name, such as "with a roof rack".
+    detail: str = ""
 
     motion: Motion | None = None
 

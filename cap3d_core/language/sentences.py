@@ -14,8 +14,8 @@ def with_article(words: str) -> str:
 
 
 def _subject(facts: Facts) -> str:
-    if facts.label != "pedestrian":
-        return with_article(facts.name)
+    if facts.label != "pedestrian" or facts.detail:
+        return f"{with_article(facts.name)} {facts.detail}".rstrip()
     clothes = [with_article(f"{facts.colour} top")] if facts.colour else []
     clothes += [f"{facts.lower_colour} trousers"] if facts.lower_colour else []
     return with_article(facts.noun) + (f" in {' and '.join(clothes)}" if clothes else "")

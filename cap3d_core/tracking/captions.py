@@ -93,12 +93,15 @@ class Captions:
             self._looks.pop(gone, None)
             self._said.pop(gone, None)
 
+    def facts(self, track: TrackState, ego: str) -> Facts:
+        return self._looks[track.id].facts(track.label, track.motion, ego)
+
     def write(self, stamp_ns: int, tracks: Sequence[TrackState], ego: str) -> tuple[CaptionedObject, ...]:
         for track in tracks:
             if track.id not in self._said:
                 self._said[track.id] = _Said(next(self._public_ids))
         said, boxes = [self._said[track.id] for track in tracks], [track.box for track in tracks]
-        own = [self._looks[track.id].facts(track.label, track.motion, ego) for track in tracks]
+        own = [self.facts(track, ego) for track in tracks]
         index_of: dict[int | None, int] = {track.id: index for index, track in enumerate(tracks)}
         before = [index_of.get(each.neighbour_id) for each in said]
         neighbours = nearest_neighbours(boxes, before)

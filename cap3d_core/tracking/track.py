@@ -14,8 +14,8 @@ from cap3d_core.tracking.motion import MotionFilter, facing
 
 #: Class and score rest on about this many of the latest full detections.
 _MEMORY = 5.0
-#: Velocity is reported once it is known this well, in metres a second.
-_KNOWN_SPEED = 0.9
+#: Velocity is reported once it is known this well, in metres a second, or has been watched this long.
+_KNOWN_SPEED, _KNOWN_S = 1.1, 0.7
 
 
 def _top_speed(label: str) -> float:
@@ -28,6 +28,7 @@ class Track:
         self.id, self.label, self.score = number, detection.label, 0.0
         self.motion: Motion | None = None
         self.reported = False
+        self._born_s = time_s
         self._labels: Counter[str] = Counter()
         self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
         self._evidence = self._size_weight = 0.0
@@ -62,7 +63,7 @@ class Track:
         if detection.velocity is not None:
             self._filter.see_velocity(complex(*detection.velocity), 0.8)
         speed, doubt = abs(self._filter.velocity), self._filter.speed_sigma
-        if doubt < _KNOWN_SPEED or speed > 3 * doubt or self.motion:
+        if doubt < _KNOWN_SPEED or speed > 3 * doubt or self.motion or time_s - self._born_s > _KNOWN_S:
             self.motion = motion_of(self.label, max(speed - doubt / 2, 0), self.motion)
 
         weight = sigma_m**-2

@@ -1,7 +1,7 @@
 """Gives detections stable ids, for every engine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import TypeVar
@@ -24,6 +24,8 @@ _REPORTED_S, _KEPT_S = (1.5, 0.5), (6.0, 1.5)
 #: Tracks that are too doubtful to report go sooner.
 _DOUBTFUL_KEPT_S = 0.5
 
+#: Told of each detection, in the frame fixed to the ground and with its track's id, and of the frame's stamp.
+Listener = Callable[[Detection, int], None]
 Placed = TypeVar("Placed", Detection, TrackState)
 
 
@@ -56,8 +58,8 @@ def _match(detections: Sequence[Detection], tracks: Sequence[TrackState]) -> dic
 class Tracker:
     """Takes and gives boxes in each frame's own base frame. Frames may come a little out of order."""
 
-    def __init__(self, min_score: float) -> None:
-        self._min_score = min_score
+    def __init__(self, min_score: float, listener: Listener | None = None) -> None:
+        self._min_score, self._listener = min_score, listener
         self._tracks: dict[int, Track] = {}
         self._ids = count()
         self._start_ns: int | None = None
@@ -88,15 +90,15 @@ class Tracker:
         free = [track.state(time_s) for track in self._tracks.values() if track.id not in taken] if loose else []
         matches = _match(loose, free) if free else {}
 
-        for each in detections:
-            if each.track_id in self._tracks:
-                self._tracks[each.track_id].add(time_s, each)
-        for index, each in enumerate(loose):
-            if index in matches:
-                self._tracks[matches[index]].add(time_s, each)
+        known = [(each, each.track_id) for each in detections if each.track_id in self._tracks]
+        for each, number in known + [(each, matches.get(index)) for index, each in enumerate(loose)]:
+            if number is None:
+                number = next(self._ids)
+                self._tracks[number] = Track(number, time_s, each)
             else:
-                track = Track(next(self._ids), time_s, each)
-                self._tracks[track.id] = track
+                self._tracks[number].add(time_s, each)
+            if self._listener:
+                self._listener(replace(each, track_id=number), frame.stamp_ns)
         self._merge_doubles()
         self._age()
 

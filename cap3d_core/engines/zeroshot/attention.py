@@ -11,6 +11,7 @@ from cap3d_core.sensors.frame import Frame, View
 
 #: On a street, only this band of slopes about the level is searched: sky and the near road hold nothing new.
 _UP, _DOWN = 0.17, 0.3
+_CROPS_PER_SEARCH, _MOST_CROPS = 1.9, 32
 
 
 def search_region(view: View, indoors: bool) -> Array:
@@ -31,11 +32,14 @@ class Attention:
         self._checked: set[int] = set()
         self._last_ns: int | None = None
         self._credit = 0.0
+        #: How many crops each of CLIP's jobs may take in this frame.
+        self.crops = 0
 
     def choose(self, frame: Frame, tracks: Sequence[TrackState]) -> list[View]:
         """Every camera at first; then those that have waited longest, or see tracks that none has checked."""
         earned = math.inf if self._last_ns is None else (frame.stamp_ns - self._last_ns) / 1e9 * self._searches_per_s
         self._last_ns, self._credit = frame.stamp_ns, min(self._credit + earned, len(frame.views))
+        self.crops = math.ceil(min(earned * _CROPS_PER_SEARCH, _MOST_CROPS))
         self._checked &= {track.id for track in tracks}
         centres = np.array([track.box.center for track in tracks]).reshape(-1, 3)
         interest = np.array([0.1 if track.id in self._checked else track.score * 3 for track in tracks])

@@ -9,42 +9,41 @@ from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
 from cap3d_core.engines.zeroshot.following import follow
-from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users, lift_things, overlooked
+from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users, overlooked
+from cap3d_core.engines.zeroshot.naming import Namer, cluster_spots
 from cap3d_core.engines.zeroshot.overlay import Overlay
-from cap3d_core.engines.zeroshot.phrases import QUESTIONS, Phrasebook
-from cap3d_core.engines.zeroshot.rooms import is_indoors
+from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
+from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import Settings
-
-#: CLIP's allowance of crops, for each image that the detector may search.
-_CROPS_PER_SEARCH = 2.5
 
 
 class ZeroShot:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._detector, self._completer = Detector(settings), Completer(settings)
-        self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, QUESTIONS)
+        self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
         self.reset()
 
     def reset(self) -> None:
         self.ego = "ego car"
         self._attention = Attention(self._settings.search_rate_hz)
-        self._appearance = Appearance(self._encoder, self._phrases, _CROPS_PER_SEARCH * self._settings.search_rate_hz)
+        self._appearance = Appearance(self._encoder, self._phrases)
+        self._namer = Namer(self._encoder, self._phrases)
         self._newest: Sweep | None = None
         self._overlays: list[Overlay] = []
 
     def _sweep(self, frame: Frame) -> Sweep:
-        newest, scene = self._newest, self._settings.scene
+        newest = self._newest
         if newest and newest.frame is frame:
             return newest
-        indoors = is_indoors(frame, bool(newest and newest.indoors)) if scene == "auto" else scene == "room"
-        return Sweep(frame, self._settings.max_range_m, indoors)
+        return sweep_of(frame, self._settings, bool(newest and newest.indoors))
 
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         sweep = self._newest = self._sweep(frame)
-        self.ego = "robot" if sweep.indoors else "ego car"
+        self.ego = sweep.ego
         return follow(sweep, tracks, self._completer)
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
@@ -56,8 +55,24 @@ class ZeroShot:
                 region = search_region(overlay.view, sweep.indoors)
                 searches.append(Search(overlay, region, self._detector.search(overlay.view.image, region)))
         found = [] if sweep.indoors else lift_road_users(sweep, searches, tracks, self._completer)
-        found += lift_things(sweep, searches, found)
-        return found + overlooked(searches, tracks, found)
+        found += self._things(sweep, searches, tracks, found)
+        checked = self._namer.check_roadside(tracks, self._overlays, self._attention.crops)
+        return found + checked + overlooked(searches, tracks, found)
+
+    def _things(
+        self, sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], road_users: Sequence[Detection]
+    ) -> list[Detection]:
+        """Whatever is no road user."""
+        things, detections = things_for(sweep.indoors, self._settings.vocabulary), []
+        free = furniture_points(sweep) if sweep.indoors and searches else sweep.raised.copy()
+        for each in road_users:
+            free[sweep.inside(each.box, 0.1)] = False
+        for search in searches:
+            spots = [spot for spot in search.spots if sweep.indoors or (spot.label in things and spot.score > 0.8)]
+            if sweep.indoors or self._settings.vocabulary:
+                spots += cluster_spots(search.overlay, free)
+            detections += self._namer.name(search.overlay, spots, free, things, tracks, self._attention.crops)
+        return detections
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
-        return self._appearance.describe(frame, tracks, self._overlays)
+        return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops)

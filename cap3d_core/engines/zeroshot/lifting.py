@@ -12,17 +12,19 @@ from cap3d_core.engines.zeroshot.clusters import cell_means
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
 from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou, shared_pixels
 from cap3d_core.engines.zeroshot.following import is_solid, seed_of
+from cap3d_core.engines.zeroshot.naming import ROADSIDE
 from cap3d_core.engines.zeroshot.overlay import Overlay
-from cap3d_core.engines.zeroshot.rooms import furniture_points
 from cap3d_core.engines.zeroshot.shapes import CAR, LORRY, shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
-from cap3d_core.engines.zeroshot.things import ROOM_THINGS, STREET_THINGS, lift_thing
 from cap3d_core.geometry.box import rows_of
-from cap3d_core.geometry.iou import iou_3d, shared_areas
+from cap3d_core.geometry.iou import footprint_overlaps, iou_3d, shared_areas
+from cap3d_core.scene import VEHICLES
 
 _SEEDS_PER_SPOT = 5
-_LEAST_LIKENESS = 0.02
+_LEAST_LIKENESS = 0.004
 _LEAST_FIT = 0.25
+#: The best score of a vehicle that the detector has never told from the one in front.
+_HIDDEN_SCORE = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +99,7 @@ def lift_road_users(
             pairs += [(float(scores[i, j]), own[i], j) for i, j in np.argwhere(fits > _LEAST_FIT)]
 
     rows = rows_of(each.box for each in candidates)
-    footprints = rows[:, 3] * rows[:, 4]
-    clash = shared_areas(rows, rows) > 0.3 * np.minimum.outer(footprints, footprints)
+    clash = footprint_overlaps(rows) > 0.3
     same = iou_3d(rows, rows) > 0.25
     known = iou_3d(rows, rows_of(track.box for track in tracks))
     used: set[Spot] = set()
@@ -126,36 +127,27 @@ def lift_road_users(
     return detections
 
 
-def lift_things(sweep: Sweep, searches: Sequence[Search], road_users: Sequence[Detection]) -> list[Detection]:
-    """Detections for the other spots."""
-    things = ROOM_THINGS if sweep.indoors else STREET_THINGS
-    spots = [
-        (search, spot) for search in searches for spot in search.spots if spot.label in things and spot.score > 0.5
-    ]
-    if not spots:
-        return []
-    free = furniture_points(sweep) if sweep.indoors else sweep.raised.copy()
-    for each in road_users:
-        free[sweep.inside(each.box, 0.1)] = False
-    detections = []
-    for search, spot in spots:
-        if lifted := lift_thing(search.overlay, spot, things[spot.label], free):
-            box, fit = lifted
-            detections.append(Detection(spot.label, spot.score * min(fit / 0.8, 1), box, 0.1 * max(box.size)))
-    return detections
-
-
 def overlooked(searches: Sequence[Search], tracks: Sequence[TrackState], found: Sequence[Detection]) -> list[Detection]:
-    """Evidence against the tracks that were in plain view of a search, and that it did not find."""
+    """What the searches say of the tracks that they did not find.
+
+    A detector often sees one vehicle where a second stands behind it, and then LiDAR is believed. Where it sees
+    nothing of the kind, that counts against the track, the more so the plainer the view.
+    """
     matched = shared_areas(rows_of(track.box for track in tracks), rows_of(each.box for each in found)).any(axis=1)
-    misses = []
-    for track in (track for track, hit in zip(tracks, matched, strict=True) if not hit):
-        plainness = 0.0
+    verdicts = []
+    for track in (track for track, hit in zip(tracks, matched, strict=True) if not hit and track.label not in ROADSIDE):
+        plainness = covered = 0.0
         for search in searches:
-            rect = search.rect_of(track)
-            if areas(rect):
-                large = min(math.sqrt(areas(rect) / areas(search.region)) / 0.05, 1)
-                plainness = max(plainness, large * search.overlay.visibility(track.box, rect))
-        if plainness > 0.2:
-            misses.append(Detection(track.label, 0.0, track.box, math.inf, 0.5 * plainness**2, track.id))
-    return misses
+            if not areas(rect := search.rect_of(track)):
+                continue
+            large = min(math.sqrt(areas(rect) / areas(search.region)) / 0.05, 1)
+            plainness = max(plainness, large * search.overlay.visibility(track.box, rect))
+            alike = [spot.rect for spot in search.spots if spot.label in VEHICLES and spot.score > 0.5]
+            if alike and track.label in VEHICLES:
+                covered = max(covered, min(shared_pixels(rect[None], np.array(alike)).sum() / areas(rect), 1))
+        if covered > 0.5 and track.score < _HIDDEN_SCORE:
+            score = min(track.score * 1.7, _HIDDEN_SCORE)
+            verdicts.append(Detection(track.label, score, track.box, math.inf, 0.5, track.id))
+        elif covered < 0.5 and plainness > 0.1:
+            verdicts.append(Detection(track.label, 0.0, track.box, math.inf, 0.5 * plainness**2, track.id))
+    return verdicts

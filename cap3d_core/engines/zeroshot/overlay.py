@@ -1,11 +1,19 @@
 """A sweep as one camera sees it."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from cap3d_core.arrays import Array
+from cap3d_core.engines.interface import TrackState
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box
 from cap3d_core.sensors.frame import View
+
+#: A larger view of an object tells no more.
+_ENOUGH_PIXELS = 200.0
 
 
 class Overlay:
@@ -35,3 +43,28 @@ class Overlay:
         depths = self.depths[self.within(rect)]
         in_front = np.count_nonzero(depths < corners[:, 2].min() - 0.3)
         return float(np.clip(shown, 0, 1) * (1 - in_front / max(len(depths), 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    track: TrackState
+    overlay: Overlay
+    rect: Array
+    #: Its size in pixels, less for what is hidden.
+    quality: float
+
+
+def best_glimpse(track: TrackState, overlays: Sequence[Overlay]) -> Glimpse | None:
+    glimpses = []
+    for overlay in overlays:
+        if (rect := overlay.view.bounds(track.box)) is not None:
+            size = math.sqrt(np.prod(rect[2:] - rect[:2]))
+            glimpses.append(
+                Glimpse(track, overlay, rect, min(size, _ENOUGH_PIXELS) * overlay.visibility(track.box, rect) ** 1.5)
+            )
+    return max(glimpses, key=lambda each: each.quality, default=None)
+
+
+def with_images(glimpses: Sequence[Glimpse]) -> list[tuple[Glimpse, Array]]:
+    """Each with its whole image, less those whose image is corrupt."""
+    return [(each, image) for each in glimpses if (image := each.overlay.view.image) is not None]

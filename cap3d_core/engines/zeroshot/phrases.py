@@ -7,10 +7,11 @@ from scipy.special import softmax
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.clip import LOGIT_SCALE, text_embeddings
+from cap3d_core.engines.zeroshot.vocabulary import ROOM_BACKGROUND, STREET_BACKGROUND, Thing, things_for
 from cap3d_core.language.facts import COLOURS, KINDS
 from cap3d_core.language.sentences import with_article
 
-#: Each answer, with several ways to say it. "" is for when none fits.
+#: Each answer, with several ways to say it.
 Question = Mapping[str, Sequence[str]]
 
 _SHADES = {colour: (colour,) for colour in COLOURS} | {
@@ -57,7 +58,7 @@ def _colours(*patterns: str) -> Question:
     return {c: photos_of(*(pattern.format(shade) for shade in _SHADES[c] for pattern in patterns)) for c in COLOURS}
 
 
-QUESTIONS: dict[str, Question] = {
+_LOOKS: dict[str, Question] = {
     "car colour": _colours("{} car"),
     "truck colour": _colours("{} truck"),
     "bus colour": _colours("{} bus"),
@@ -74,6 +75,27 @@ QUESTIONS: dict[str, Question] = {
 }
 
 
+def _things(things: Mapping[str, Thing], background: Sequence[str]) -> Question:
+    named = {label: photos_of(label.replace("_", " "), *thing.synonyms) for label, thing in things.items()}
+    return {name: photos_of(name) for name in background} | named
+
+
+def questions(extra_names: Sequence[str]) -> dict[str, Question]:
+    """Every question, given the user's own names for things."""
+    road_users = ("car", "truck", "person", "bicycle")
+    roadside = {
+        "barrier": photos_of(
+            "road barrier", "plastic road works barrier", "concrete traffic barrier", "construction barricade"
+        ),
+        "traffic_cone": photos_of("traffic cone", "orange traffic cone"),
+    }
+    return _LOOKS | {
+        "roadside": {name: photos_of(name) for name in (*STREET_BACKGROUND, *road_users, "fire hydrant")} | roadside,
+        "street thing": _things(things_for(False, extra_names), (*STREET_BACKGROUND, *road_users)),
+        "room thing": _things(things_for(True, extra_names), ROOM_BACKGROUND),
+    }
+
+
 class Phrasebook:
     def __init__(self, clip: str, questions: Mapping[str, Question]) -> None:
         texts = sorted({text for question in questions.values() for ways in question.values() for text in ways})
@@ -82,9 +104,6 @@ class Phrasebook:
         for name, question in questions.items():
             means = np.array([np.mean([embedded[text] for text in ways], axis=0) for ways in question.values()])
             self._answers[name] = list(question), means / np.linalg.norm(means, axis=1, keepdims=True)
-
-    def __contains__(self, question: str) -> bool:
-        return question in self._answers
 
     def ask(self, question: str, picture: Array) -> dict[str, float]:
         """The probability of each answer, for a picture's (D,) embedding."""

@@ -8,13 +8,19 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import heading_of
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.settings import Settings
 
 #: A cloud that reaches less far than the first is of a room, and one that passes the second is not.
 _ROOM_M, _STREET_M = 12.0, 20.0
 _SAMPLE = 4000
 
 
-def is_indoors(frame: Frame, was: bool) -> bool:
+def sweep_of(frame: Frame, settings: Settings, was_indoors: bool = False) -> Sweep:
+    indoors = _is_indoors(frame, was_indoors) if settings.scene == "auto" else settings.scene == "room"
+    return Sweep(frame, settings.max_range_m, indoors)
+
+
+def _is_indoors(frame: Frame, was: bool) -> bool:
     """Between the two limits, or without points, the answer stays as it `was`."""
     sample = frame.points[:: len(frame.points) // _SAMPLE + 1]
     if not len(sample):

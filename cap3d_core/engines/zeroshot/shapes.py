@@ -19,7 +19,7 @@ class Shape:
     lengths_m: tuple[float, float] = (0.0, 30.0)
 
 
-CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, 0.45, (0.0, 6.5))
+CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, 0.28, (0.0, 6.5))
 LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, 0.25, (5.5, 30.0))
 PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, 0.25)
 CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, 0.25)

@@ -97,6 +97,7 @@ def _lowest_rays(points: Array, origin: Array, steps: int) -> Array:
 class Sweep:
     def __init__(self, frame: Frame, max_range_m: float, indoors: bool = False) -> None:
         self.frame, self.indoors = frame, indoors
+        self.ego = "robot" if indoors else "ego car"
         self.origin = np.asarray(frame.origin, float)
         self._reach_m = max_range_m + _MARGIN_M
         #: (S, 3) where the range sensor and the cameras are.

@@ -1,4 +1,4 @@
-"""Patches and their targets, from simulated clouds that are roughened to be more like real ones."""
+"""Patches and their targets, from simulated clouds."""
 
 import math
 from dataclasses import dataclass
@@ -13,13 +13,12 @@ from cap3d_core.engines.zeroshot.patches import draw_patches
 from cap3d_core.engines.zeroshot.shapes import SHAPES
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box, rows_of
-from cap3d_core.sensors.frame import Frame
+from cap3d_core.training.completion.roughening import roughen
 
-_RANGE_M = 56.0
 _CELLS_M, _SIZES = np.array([shape.cell_m for shape in SHAPES]), np.array([shape.size for shape in SHAPES])
 #: How often each shape is asked about, and how many of its objects one cloud gives at most.
 _ASKED, _MOST_OBJECTS = np.array([0.42, 0.1, 0.23, 0.09, 0.07, 0.09]), (28, 6, 12, 6, 4, 5)
-_BLIND_SEEDS = 48
+_BLIND_SEEDS = 64
 #: A seed finds an object whose footprint is within this many cells.
 _REACH_CELLS = 2.0
 
@@ -48,32 +47,6 @@ def simulate_clouds(seed: int, scene: int, frames: int) -> list[Cloud]:
     return clouds
 
 
-def _roughen(cloud: Cloud, random: Generator) -> tuple[Sweep, Array]:
-    """Other sizes of everything, fewer and noisier returns, dark objects, and shadows of things that are not there."""
-    scale = random.uniform(0.86, 1.08) * np.array([1, random.choice([-1, 1]), random.uniform(0.93, 1.12)])
-    points, rows, origin = cloud.points * scale.astype(np.float32), cloud.rows.copy(), cloud.origin * scale
-    rows[:, :3] *= scale
-    rows[:, 3:6] *= np.abs(scale)
-    rows[:, 6] *= np.sign(scale[1])
-
-    offsets = points - origin.astype(np.float32)
-    distance_m = np.hypot(offsets[:, 0], offsets[:, 1]) + 1e-3
-    sector = ((np.arctan2(offsets[:, 1], offsets[:, 0]) / math.tau + 0.5) * 119.99).astype(int)
-    # Each sector of 3 degrees has its own share of returns, and some are hidden below a slope.
-    share = np.where(random.random(120) < 0.25, random.uniform(0.05, 0.6, 120), 1) * min(random.uniform(0.4, 1.6), 1)
-    floor = np.repeat(np.where(random.random(40) < 0.2, random.uniform(-0.06, -0.01, 40), -9), 3)
-    shadowed = (offsets[:, 2] / distance_m < floor[sector]) & (distance_m > 14)
-    points = points[(random.random(len(points)) < share[sector]) & ~shadowed]
-    points += random.standard_normal(points.shape, np.float32) * np.float32(random.uniform(0, 0.035))
-    sweep = Sweep(Frame(0, "", points, origin=origin), _RANGE_M)
-    # Real ground is harder to find than simulated ground, and is often overgrown.
-    error = random.normal(0, 0.08, 120)[
-        ((np.arctan2(sweep.points[:, 1], sweep.points[:, 0]) / math.tau + 0.5) * 11.99).astype(int)
-    ]
-    sweep.heights += np.where(sweep.heights > 0.1, error, 0).astype(np.float32)
-    return sweep, rows
-
-
 def _seeds(sweep: Sweep, rows: Array, shapes: Array, members: list[Array], random: Generator) -> tuple[Array, Array]:
     """(P, 2) places and (P,) shapes: on objects, near their middles, beside them, and on anything else."""
     places, asked = [], []
@@ -96,7 +69,7 @@ def _seeds(sweep: Sweep, rows: Array, shapes: Array, members: list[Array], rando
 
 def make_examples(cloud: Cloud, random: Generator) -> tuple[Array, Array, Array]:
     """Patches, shapes, and (P, 8) targets: presence, offset (2), underside, log sizes (3) and heading."""
-    sweep, rows = _roughen(cloud, random)
+    sweep, rows = roughen(cloud.points, cloud.origin, cloud.rows, random)
     members = [sweep.inside(Box.from_row(row), 0.1) for row in rows]
     shapes = cloud.shapes & np.array([len(each) > 0 for each in members], bool)[:, None]
     places, asked = _seeds(sweep, rows, shapes, members, random)

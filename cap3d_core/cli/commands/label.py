@@ -1,0 +1,70 @@
+"""`cap3d label`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cap3d_core.cli.options import with_settings
+from cap3d_core.errors import SettingsError
+from cap3d_core.files import check_outputs
+from cap3d_core.settings import Settings, settings_path, write_settings
+
+log = logging.getLogger(__name__)
+
+
+@with_settings
+def label(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="BAG...", help="Bags, or datasets whose boxes need captions.")
+    ],
+    out: Annotated[Path, typer.Option(help="The dataset folder. What it holds already is kept, and not done again.")],
+    results: Annotated[
+        Path | None, typer.Option(help="The results file. Default: results.jsonl in the dataset.")
+    ] = None,
+    boxes: Annotated[
+        Path | None, typer.Option(help="A bag's boxes, in the results format: only caption these.")
+    ] = None,
+    vlm: Annotated[
+        str,
+        typer.Option(help="A vision-language model to word appearance, such as HuggingFaceTB/SmolVLM-256M-Instruct."),
+    ] = "",
+    *,
+    settings: Settings,
+) -> None:
+    """Make a model-labelled training set from recordings."""
+    from cap3d_core.cli.progress import with_progress
+    from cap3d_core.data.datasets import open_dataset
+    from cap3d_core.data.datasets.folder import DatasetWriter
+    from cap3d_core.data.results import ResultsWriter
+    from cap3d_core.data.sources import open_source
+    from cap3d_core.labelling.clips import Recording, label_recording
+    from cap3d_core.labelling.labellers import CaptioningLabeller, FindingLabeller
+    from cap3d_core.labelling.portraits import Portraits
+
+    results = results or out / "results.jsonl"
+    check_outputs([results], [*inputs, boxes])
+    if boxes and len(inputs) > 1:
+        raise SettingsError("--boxes belongs to one bag: label the bags one at a time, into the same --out")
+    if out.resolve() in (path.resolve() for path in inputs):
+        raise SettingsError(f"{out} is an input: name another folder for --out")
+    counts = [open_source(path, settings).count for path in inputs]
+    recordings = [Recording.open(path, settings, boxes) for path in inputs]
+
+    with DatasetWriter(out, "model-labelled") as dataset:
+        portraits = Portraits(vlm, settings) if vlm else None
+        labellers = {
+            given: (CaptioningLabeller if given else FindingLabeller)(settings, portraits)
+            for given in {recording.has_boxes for recording in recordings}
+        }
+        for recording, count in zip(recordings, counts, strict=True):
+            steps = label_recording(recording, labellers[recording.has_boxes], dataset)
+            for _ in with_progress(steps, "Labelling", count):
+                pass
+
+    labelled, writer = open_dataset(out), ResultsWriter(results)
+    for sample in labelled:
+        writer.write(sample.truth)
+    write_settings(settings, settings_path(results))
+    log.info("%s holds %d model-labelled frames, and %s their boxes and captions", out, len(labelled), results)

@@ -1,0 +1,65 @@
+"""The colours of the pixels that an object's own points hit. Unlike a crop, they hold nothing of its neighbours."""
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.zeroshot.overlay import Glimpse
+from cap3d_core.language.facts import COLOURS
+
+#: How each paint looks in good light. It is also matched in shade, and under a blue sky.
+_PAINTS = {
+    "white": ((250, 250, 250), (215, 215, 215)),
+    "black": ((20, 20, 20), (55, 55, 58)),
+    "grey": ((170, 170, 172), (105, 105, 108)),
+    "red": ((210, 40, 40), (140, 35, 45)),
+    "blue": ((40, 90, 200), (45, 60, 130), (100, 160, 225)),
+    "green": ((50, 150, 70), (50, 100, 65), (130, 190, 70)),
+    "yellow": ((240, 215, 50), (225, 210, 100)),
+    "orange": ((245, 130, 30), (235, 110, 60)),
+    "brown": ((125, 80, 50), (100, 72, 55)),
+    "beige": ((220, 200, 160), (195, 178, 150)),
+}
+_LIGHTS = np.array([(1, 1, 1), (0.8, 0.8, 0.8), (0.62, 0.62, 0.62), (0.88, 0.97, 1.1), (0.6, 0.7, 0.88)])
+#: The spread of lightness and of the two colour axes, in CIELAB.
+_SPREAD = np.array([12, 7, 7], np.float32)
+#: Where the colour is, as shares of the height: a car's is between its wheels and its windows.
+_BANDS = {
+    ("car", "colour"): (0.25, 0.62),
+    ("pedestrian", "colour"): (0.5, 0.82),
+    ("pedestrian", "lower_colour"): (0.1, 0.45),
+}
+_NEUTRAL = np.isin(COLOURS, ("white", "grey", "black"))
+
+
+def _lab(rgb: Array) -> Array:
+    return cv2.cvtColor(np.float32(rgb).reshape(1, -1, 3).clip(0, 255) / 255, cv2.COLOR_RGB2Lab)[0] / _SPREAD
+
+
+_SAMPLES = _lab(np.concatenate([np.array(_PAINTS[colour])[:, None] * _LIGHTS for colour in COLOURS]))
+_SAMPLE_COLOURS = np.repeat(np.arange(len(COLOURS)), [len(_PAINTS[colour]) * len(_LIGHTS) for colour in COLOURS])
+
+
+def colour_shares(pixels: Array) -> Array:
+    """The share of (N, 3) RGB pixels that has each of COLOURS."""
+    distances = np.square(_lab(pixels)[:, None] - _SAMPLES).sum(axis=-1)
+    return np.bincount(_SAMPLE_COLOURS, softmax(-distances / 2, axis=1).mean(axis=0))
+
+
+def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
+    """A likelihood for each of COLOURS. `part` is "colour" or "lower_colour"."""
+    sweep, box = glimpse.overlay.sweep, glimpse.track.box
+    points = sweep.points[sweep.inside(box, 0.05)]
+    low, high = _BANDS.get((glimpse.track.label, part), (0.2, 1.0))
+    pixels, seen = glimpse.overlay.view.project(points)
+    levels = (points[:, 2] - box.center[2]) / box.size[2] + 0.5
+    if (banded := seen & (levels > low) & (levels < high)).sum() >= 3:
+        seen = banded
+    if not seen.any():
+        return np.ones(len(COLOURS))
+    u, v = pixels[seen][:: seen.sum() // 200 + 1].astype(int).T
+    shares = colour_shares(image[v, u])
+    # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
+    shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.3 * shares[_NEUTRAL].sum()
+    return shares + 0.02 + 0.3 / len(u)

@@ -1,0 +1,82 @@
+"""What the engine can name besides road users, and how large each thing is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cap3d_core.geometry.box import Box
+
+
+@dataclass(frozen=True)
+class Thing:
+    #: The range of its longest side.
+    least_m: float = 0.1
+    most_m: float = 4.0
+    #: Both its sides over the ground are at least this, though a sensor sees only the front.
+    depth_m: float = 0.05
+    on_floor: bool = False
+    #: Other words for it, for CLIP.
+    synonyms: tuple[str, ...] = ()
+
+    def allows(self, box: Box) -> bool:
+        return self.least_m <= max(box.size) <= self.most_m
+
+
+def _standing(least_m: float, most_m: float, depth_m: float, *synonyms: str) -> Thing:
+    return Thing(least_m, most_m, depth_m, True, synonyms)
+
+
+_ANYWHERE = {
+    "bench": _standing(0.8, 3.5, 0.45),
+    "dog": _standing(0.3, 1.4, 0.2),
+    "cat": Thing(0.2, 0.8, 0.15),
+    "suitcase": Thing(0.3, 1.0, 0.2),
+}
+_STREET = _ANYWHERE | {
+    "fire_hydrant": _standing(0.35, 1.3, 0.3),
+    "stop_sign": Thing(0.4, 1.3),
+    **dict.fromkeys(("horse", "cow", "sheep"), _standing(0.7, 3.2, 0.5)),
+}
+_ROOM = _ANYWHERE | {
+    "pedestrian": _standing(0.6, 2.2, 0.4, "person"),
+    "bicycle": _standing(0.9, 2.1, 0.4),
+    "bed": _standing(1.0, 3.2, 1.0),
+    "sofa": _standing(1.0, 4.0, 0.8, "couch"),
+    "chair": _standing(0.35, 1.4, 0.5, "armchair"),
+    "ottoman": _standing(0.35, 1.8, 0.45, "footstool"),
+    "table": _standing(0.4, 4.0, 0.55),
+    "desk": _standing(0.7, 3.0, 0.6),
+    "counter": _standing(0.9, 5.0, 0.6, "kitchen counter"),
+    "cabinet": _standing(0.5, 3.5, 0.45, "wardrobe", "cupboard"),
+    "dresser": _standing(0.6, 2.4, 0.5, "chest of drawers"),
+    "night_stand": _standing(0.3, 1.1, 0.45, "bedside table"),
+    "bookshelf": _standing(0.6, 3.5, 0.3),
+    "toilet": _standing(0.35, 1.1, 0.4),
+    "bathtub": _standing(1.0, 2.2, 0.7),
+    "refrigerator": _standing(0.6, 2.3, 0.6),
+    "bin": _standing(0.2, 1.2, 0.25, "trash can"),
+    "lamp": Thing(0.25, 2.0, 0.3, synonyms=("table lamp",)),
+    "oven": Thing(0.4, 1.4, 0.5),
+    "microwave": Thing(0.25, 0.9, 0.3),
+    "sink": Thing(0.25, 1.5, 0.3),
+    "tv": Thing(0.3, 2.0, 0.08, synonyms=("computer monitor",)),
+    "potted_plant": Thing(0.15, 2.2, 0.15),
+    "backpack": Thing(0.25, 0.8, 0.2),
+    "box": Thing(0.2, 1.2, 0.2, synonyms=("cardboard box",)),
+    "pillow": Thing(0.25, 1.0, 0.15),
+    **dict.fromkeys(("laptop", "keyboard", "bottle", "cup", "bowl", "vase", "clock"), Thing(0.03, 0.6)),
+}
+
+#: What else a crop may show.
+STREET_BACKGROUND = (
+    "bush", "tree", "hedge", "patch of grass", "wall", "building", "fence", "railing", "pole", "bollard", "street sign",
+    "curb", "empty road", "sidewalk", "rock", "utility box", "trash can",
+)  # fmt: skip
+ROOM_BACKGROUND = ("wall", "floor", "ceiling", "curtain", "window", "door", "rug", "mirror", "picture on a wall")
+
+
+def label_of(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def things_for(indoors: bool, extra_names: Sequence[str]) -> dict[str, Thing]:
+    return {label_of(name): Thing() for name in extra_names} | (_ROOM if indoors else _STREET)

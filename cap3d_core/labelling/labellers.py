@@ -1,0 +1,212 @@
+"""A labeller watches a whole clip, and then labels each frame with what it has learned from all of them."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Protocol
+
+import numpy as np
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.engines.loading import load_engine
+from cap3d_core.engines.zeroshot.appearance import Appearance
+from cap3d_core.engines.zeroshot.clip import ImageEncoder
+from cap3d_core.engines.zeroshot.overlay import Overlay
+from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
+from cap3d_core.engines.zeroshot.rooms import sweep_of
+from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import iou_3d, keep_distinct
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.labelling.hindsight import WholeTrack
+from cap3d_core.labelling.portraits import Portraits
+from cap3d_core.language.facts import Facts, motion_of
+from cap3d_core.language.relations import relate
+from cap3d_core.language.sentences import sentence
+from cap3d_core.pipeline import Pipeline
+from cap3d_core.scene import CaptionedObject, Scene
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.settings import Settings
+from cap3d_core.tracking.captions import Looks
+from cap3d_core.tracking.tracker import moved
+
+#: Labelling need not keep up with the sensors, so the detector looks this many times as often.
+_THOROUGH = 3.0
+
+
+class Labeller(Protocol):
+    def start(self, first_id: int) -> None:
+        """Begin a clip. New track ids count up from `first_id`."""
+
+    def watch(self, frame: Frame, given: Scene | None) -> None: ...
+
+    def label(self, frame: Frame, given: Scene | None) -> Scene: ...
+
+
+@dataclass
+class _Record:
+    """What one track was, frame by frame."""
+
+    stamps_ns: list[int] = field(default_factory=list)
+    facts: list[Facts] = field(default_factory=list)
+    detail: str | None = None
+
+    def add(self, stamp_ns: int, facts: Facts) -> None:
+        if not self.facts or self.facts[-1] != facts:
+            self.stamps_ns.append(stamp_ns)
+            self.facts.append(facts)
+
+    def at(self, stamp_ns: int, track_id: int, portraits: Portraits | None) -> Facts:
+        """Its looks as they were known in the end, and its place at the time."""
+        if self.detail is None:
+            self.detail = portraits.detail(track_id, self.facts[-1]) if portraits else ""
+        index = max(bisect_left(self.stamps_ns, stamp_ns + 1) - 1, 0)
+        place = next((each.place for each in self.facts[index:] if each.place), "")
+        return replace(self.facts[-1], place=place, detail=self.detail)
+
+
+def _captioned(objects: Sequence[CaptionedObject], facts: Sequence[Facts]) -> tuple[CaptionedObject, ...]:
+    moving = [
+        replace(
+            own,
+            motion=None
+            if each.velocity is None or (own.ego == "robot" and each.label != "pedestrian")
+            else motion_of(each.label, math.hypot(*each.velocity)),
+        )
+        for each, own in zip(objects, facts, strict=True)
+    ]
+    return tuple(
+        replace(
+            each,
+            caption=sentence(own),
+            captions=(sentence(own),),
+            colours=each.colours or (own.colour,) * bool(own.colour),
+        )
+        for each, own in zip(objects, relate(moving, [each.box for each in objects]), strict=True)
+    )
+
+
+class FindingLabeller:
+    """Finds the boxes, and captions them."""
+
+    def __init__(self, settings: Settings, portraits: Portraits | None) -> None:
+        self._settings = settings.model_copy(update={"search_rate_hz": _THOROUGH * settings.search_rate_hz})
+        self._engine, self._portraits = load_engine(self._settings), portraits
+
+    def start(self, first_id: int) -> None:
+        # A clip owes nothing to those before it, so a run that resumes gives the same labels.
+        self._engine.reset()
+        if self._portraits:
+            self._portraits.clear()
+        self._pipeline = Pipeline(self._settings, engine=self._engine, listener=self._note)
+        self._measured: dict[int | None, list[tuple[int, Detection]]] = defaultdict(list)
+        self._sensors: dict[int, Array] = {}
+        self._records: dict[int, _Record] = defaultdict(_Record)
+        self._scores: dict[int, list[float]] = defaultdict(list)
+        self._tracks: dict[int, tuple[float, WholeTrack]] | None = None
+        numbers = count(first_id)
+        self._public_ids: dict[int, int] = defaultdict(lambda: next(numbers))
+
+    def _note(self, detection: Detection, stamp_ns: int) -> None:
+        if math.isfinite(detection.sigma_m):
+            self._measured[detection.track_id].append((stamp_ns, detection))
+
+    def watch(self, frame: Frame, given: Scene | None) -> None:
+        self._pipeline.step(frame)
+        self._sensors[frame.stamp_ns] = (frame.odom_T_base or Pose()).apply(frame.origin)[:2]
+        tracks = [each for each in self._pipeline.tracks(frame) if each.reported]
+        for track in tracks:
+            self._records[track.id].add(frame.stamp_ns, replace(self._pipeline.facts(track), motion=None))
+            self._scores[track.id].append(track.score)
+        if self._portraits:
+            sweep = sweep_of(frame, self._settings)
+            self._portraits.collect(tracks, [Overlay(sweep, view) for view in frame.views])
+
+    def _time_s(self, stamp_ns: int) -> float:
+        return (stamp_ns - next(iter(self._sensors))) / 1e9
+
+    def _whole_tracks(self) -> dict[int, tuple[float, WholeTrack]]:
+        """Each track that was believed at its best, with its score; the surest come first."""
+        scores = {number: float(np.quantile(each, 0.75)) for number, each in self._scores.items()}
+        tracks = {}
+        for number in sorted(scores, key=scores.__getitem__, reverse=True):
+            stamps_ns, detections = zip(*self._measured[number], strict=True)
+            if scores[number] >= self._settings.min_score:
+                sensors = np.array([self._sensors[each] for each in stamps_ns])
+                tracks[number] = scores[number], WholeTrack(list(map(self._time_s, stamps_ns)), detections, sensors)
+        return tracks
+
+    def label(self, frame: Frame, given: Scene | None) -> Scene:
+        if self._tracks is None:
+            self._tracks = self._whole_tracks()
+        sweep, base_T_odom = sweep_of(frame, self._settings), (frame.odom_T_base or Pose()).inverse()
+        time_s, found = self._time_s(frame.stamp_ns), []
+        for number, (score, track) in self._tracks.items():
+            if track.span_s[0] <= time_s <= track.span_s[1] and (placed := track.at(time_s)):
+                here = moved(Detection("", score, placed.box, velocity=placed.velocity), base_T_odom)
+                points = len(sweep.inside(here.box, 0.05))
+                # Where a track was not measured, it needs returns of its own, and a place that is not seen through.
+                borne_out = placed.unseen_s < 0.3 or (points > 0 and sweep.hidden_height(here.box) > 0.3)
+                if borne_out and here.box.range_m <= self._settings.max_range_m:
+                    found.append((placed.unseen_s, number, here, points))
+        found.sort(key=lambda each: each[0] > 0.3)
+        rows = rows_of(each[2].box for each in found)
+        objects, facts = [], []
+        for _, number, here, points in (found[index] for index in keep_distinct(iou_3d(rows, rows) > 0.15)):
+            facts.append(self._records[number].at(frame.stamp_ns, number, self._portraits))
+            velocity = here.velocity if frame.odom_T_base else None
+            objects.append(
+                CaptionedObject(
+                    self._public_ids[number], facts[-1].label, here.box, here.score, velocity, points=points
+                )
+            )
+        return Scene(frame.stamp_ns, frame.frame_id, _captioned(objects, facts))
+
+
+class CaptioningLabeller:
+    """Captions the boxes that it is given, and leaves them as they are."""
+
+    def __init__(self, settings: Settings, portraits: Portraits | None) -> None:
+        self._settings, self._portraits = settings, portraits
+        self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
+
+    def start(self, first_id: int) -> None:
+        if self._portraits:
+            self._portraits.clear()
+        self._appearance = Appearance(self._encoder, self._phrases)
+        self._looks: dict[int, Looks] = defaultdict(Looks)
+        self._records: dict[int, _Record] = defaultdict(_Record)
+        self._numbers: dict[object, int] = {}
+
+    def _numbered(self, given: Scene) -> list[tuple[int, CaptionedObject]]:
+        """A box without a track is a track of its own."""
+        keys = [(given.stamp_ns, index) if each.id is None else each.id for index, each in enumerate(given.objects)]
+        return [
+            (self._numbers.setdefault(key, len(self._numbers)), each)
+            for key, each in zip(keys, given.objects, strict=True)
+        ]
+
+    def watch(self, frame: Frame, given: Scene | None) -> None:
+        assert given is not None
+        sweep = sweep_of(frame, self._settings)
+        overlays = [Overlay(sweep, view) for view in frame.views]
+        tracks = [
+            TrackState(number, each.label, 1.0, each.box, None, None, 0.0, True)
+            for number, each in self._numbered(given)
+        ]
+        for description in self._appearance.describe(frame, tracks, overlays, 2 * len(tracks)):
+            self._looks[description.track_id].add(description)
+        for track in tracks:
+            self._records[track.id].add(frame.stamp_ns, self._looks[track.id].facts(track.label, None, sweep.ego))
+        if self._portraits:
+            self._portraits.collect(tracks, overlays)
+
+    def label(self, frame: Frame, given: Scene | None) -> Scene:
+        assert given is not None
+        facts = [
+            self._records[number].at(frame.stamp_ns, number, self._portraits) for number, _ in self._numbered(given)
+        ]
+        return replace(given, objects=_captioned(given.objects, facts))

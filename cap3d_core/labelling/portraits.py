@@ -1,0 +1,70 @@
+"""A vision-language model words what each object looks like, from its best view."""
+
+import re
+from collections.abc import Sequence
+
+from cap3d_core.arrays import Array
+from cap3d_core.engines.interface import TrackState
+from cap3d_core.engines.runtime.network import pick_device
+from cap3d_core.engines.zeroshot.clip import crop
+from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpse
+from cap3d_core.language.facts import Facts
+from cap3d_core.language.sentences import with_article
+from cap3d_core.settings import Settings
+
+_QUESTION = "What is it and what does it look like?"
+#: In a poorer view, the model makes things up.
+_LEAST_QUALITY = 60.0
+_MOST_TOKENS = 14
+
+
+def first_phrase(text: str) -> str:
+    """The words up to the first stop or verb, or nothing if the model was cut off before one."""
+    phrase, *rest = re.split(
+        r"[.,;:!\n]| (?:is|are|that|which|parked|standing|walking|driving|sitting|moving|in front|on the)\b",
+        text,
+        maxsplit=1,
+    )
+    return " ".join(phrase.split()).removesuffix(" and") if rest and phrase.isascii() else ""
+
+
+class Portraits:
+    def __init__(self, name: str, settings: Settings) -> None:
+        from transformers import AutoModelForImageTextToText, AutoProcessor
+
+        from cap3d_core.engines.runtime.hub import loading
+        from cap3d_core.engines.runtime.torch_network import reduced_dtype
+
+        device = pick_device(settings.device)
+        dtype = (settings.precision == "auto" and reduced_dtype(device)) or "float32"
+        with loading(name):
+            self._processor = AutoProcessor.from_pretrained(name, do_image_splitting=False)
+            self._model = AutoModelForImageTextToText.from_pretrained(name, dtype=dtype).to(device)
+        self._best: dict[int, tuple[float, Array]] = {}
+
+    def collect(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay]) -> None:
+        for track in tracks:
+            glimpse, (quality, *_) = best_glimpse(track, overlays), self._best.get(track.id, (_LEAST_QUALITY,))
+            if glimpse and glimpse.quality > 1.1 * quality and (image := glimpse.overlay.view.image) is not None:
+                self._best[track.id] = glimpse.quality, crop(image, glimpse.rect, 0.1).copy()
+
+    def detail(self, track_id: int, facts: Facts) -> str:
+        """Words such as "with a roof rack". The model continues our own opening, so the class stays right."""
+        if track_id not in self._best:
+            return ""
+        link, name = ("wearing", "person") if facts.label == "pedestrian" else ("with", facts.name)
+        chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _QUESTION}]}]
+        prompt = (
+            f"{self._processor.apply_chat_template(chat, add_generation_prompt=True)} It is {with_article(name)} {link}"
+        )
+        inputs = self._processor(text=prompt, images=[self._best.pop(track_id)[1]], return_tensors="pt")
+        tokens = self._model.generate(
+            **inputs.to(self._model.device, self._model.dtype), max_new_tokens=_MOST_TOKENS, do_sample=False
+        )
+        phrase = first_phrase(
+            self._processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        )
+        return f"{link} {phrase}" if phrase else ""
+
+    def clear(self) -> None:
+        self._best.clear()
