@@ -50,8 +50,6 @@ class Facts:
     colour: str = ""
     #: One of COLOURS: a pedestrian's trousers.
     lower_colour: str = ""
-    #: Free words that follow the name, such as "with a roof rack".
-    detail: str = ""
 
     motion: Motion | None = None
 
@@ -67,6 +65,9 @@ class Facts:
     relation: str = ""
     #: The neighbour's name, such as "white truck".
     anchor: str = ""
+
+    #: More of its appearance, in free words that follow the name, such as "with a roof rack".
+    detail: str = ""
 
     @property
     def noun(self) -> str:

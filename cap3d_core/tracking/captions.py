@@ -53,7 +53,7 @@ class Looks:
     def facts(self, label: str, motion: Motion | None, ego: str) -> Facts:
         kind, colour, lower_colour, place = (self.ballots[part].word for part in _SURE)
         kind = kind if kind in KINDS.get(label, ()) else ""
-        return Facts(label, kind, colour, lower_colour, motion, place, ego=ego)
+        return Facts(label, kind, colour, lower_colour, motion=motion, place=place, ego=ego)
 
 
 @dataclass
