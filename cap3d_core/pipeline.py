@@ -43,6 +43,8 @@ class Pipeline:
             self.reset()
         self._last = frame
         self._counts["frames"] += 1
+        if not len(frame.points):
+            return Scene(frame.stamp_ns, frame.frame_id)
 
         followed = self._engine.follow(frame, self.tracks(frame))
         if followed is not None:

@@ -34,8 +34,11 @@ class Settings(SensorSettings):
 
 def make_settings(values: Mapping[str, Any]) -> Settings:
     """Validate `values`, naming the first fault in one line."""
+    lists = [name for name, field in Settings.model_fields.items() if isinstance(field.default, tuple)]
+    # People leave a value blank for the default, and write a list of one without its brackets.
+    given = {name: [each] if name in lists and isinstance(each, str) else each for name, each in values.items()}
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate({name: each for name, each in given.items() if each is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0])

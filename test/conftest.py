@@ -10,3 +10,12 @@ def data():
     if not os.environ.get("CAP3D_TEST_DATA"):
         pytest.skip("CAP3D_TEST_DATA is not set, so there are no real recordings")
     return Path(os.environ["CAP3D_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def zeroshot():
+    """The default engine, with its real models. Loading is slow, so tests share it."""
+    from cap3d_core.engines.zeroshot.engine import ZeroShot
+    from cap3d_core.settings import Settings
+
+    return ZeroShot(Settings())

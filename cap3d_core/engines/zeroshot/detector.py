@@ -44,7 +44,7 @@ def rect_iou(a: Array, b: Array) -> Array:
     return shared / np.maximum(np.add.outer(areas(a), areas(b)) - shared, 1e-9)
 
 
-def _mount_riders(spots: list[Spot]) -> list[Spot]:
+def mount_riders(spots: list[Spot]) -> list[Spot]:
     """A cycle and its rider are one object."""
     people, mounted = [spot for spot in spots if spot.label == "pedestrian"], []
     for spot in spots:
@@ -96,6 +96,6 @@ class Detector:
         rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
         rects = rects * np.tile(region[2:] - region[:2], 2) + np.tile(region[:2], 2)
         kept = np.flatnonzero((scores > _LEAST_SCORE) & (areas(rects) > 4))
-        return _mount_riders(
+        return mount_riders(
             [Spot(self._labels[best[i]], float(scores[i]), rects[i]) for i in kept[np.argsort(-scores[kept])]]
         )

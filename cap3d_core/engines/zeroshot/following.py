@@ -18,13 +18,15 @@ from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
 #: LiDAR is sure of where things are but not of what, so it counts for little beside a camera.
 WEIGHT = 0.08
 _FOLLOWED_LIKENESS, _NEW_LIKENESS = 0.15, 0.5
+_ALONE = 1.4
 _MAX_NEW_SEEDS = 96
 #: Barriers and cones further away than this get too few returns.
 _ROADSIDE_M = 35.0
 
 
-def _detection(candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
-    score = candidate.shape.trust * candidate.likeness**2
+def _detection(sweep: Sweep, candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
+    # With a camera to ask, LiDAR's word alone is not enough to report an object.
+    score = candidate.shape.trust * candidate.likeness**2 * (_ALONE if sweep.blind else 1)
     return Detection(label, score, candidate.box, candidate.sigma_m, WEIGHT, track_id)
 
 
@@ -60,7 +62,7 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> 
         gate_m = 3 * math.hypot(min(track.sigma_m, 1.0), found.sigma_m) + 0.3 * found.box.size[0]
         near = math.dist(found.box.center[:2], track.box.center[:2]) < gate_m
         if near and found.likeness > _FOLLOWED_LIKENESS and is_solid(sweep, found):
-            detections.append(_detection(found, track.label, track.id))
+            detections.append(_detection(sweep, found, track.label, track.id))
             unexplained[sweep.inside(found.box, 0.3)] = False
         else:
             detections.append(_missing(sweep, track))
@@ -72,7 +74,7 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> 
     known = [candidates[each.track_id] for each in detections if each.track_id in candidates and each.score]
     both = known + sorted(new, key=lambda each: -each.likeness * each.shape.trust)
     distinct = keep_distinct(footprint_overlaps(rows_of(each.box for each in both)) > 0.3)
-    return detections + [_detection(both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]
+    return detections + [_detection(sweep, both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]
 
 
 def _cluster_seeds(sweep: Sweep, indices: Array) -> list[Seed]:

@@ -1,0 +1,84 @@
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from cap3d_core.engines.interface import Description, Detection
+from cap3d_core.geometry.box import Box
+from cap3d_core.geometry.pose import Pose
+from cap3d_core.pipeline import Pipeline
+from cap3d_core.sensors.frame import Frame
+
+
+class OneCar:
+    ego = "ego car"
+
+    def __init__(self):
+        self.gate, self.entered, self.detected = threading.Event(), threading.Event(), []
+        self.gate.set()
+
+    def follow(self, frame, tracks):
+        return None
+
+    def detect(self, frame, tracks):
+        self.entered.set()
+        self.gate.wait(10)
+        self.detected.append(frame.stamp_ns)
+        return [Detection("car", 0.9, Box((10, 0, 1), (4, 2, 2)))]
+
+    def describe(self, frame, tracks):
+        return [Description(track.id, {"colour": {"red": 1.0}}) for track in tracks]
+
+    def reset(self):
+        pass
+
+
+def frame_at(time_s, x=0.0):
+    return Frame(round(time_s * 1e9), "base_link", np.ones((1, 3), np.float32), odom_T_base=Pose.from_yaw(0, (x, 0, 0)))
+
+
+def wait_until(condition):
+    for _ in range(2000):
+        if condition():
+            return
+        time.sleep(0.005)
+    raise AssertionError("it never happened")
+
+
+@pytest.mark.parametrize("after", [frame_at(0.5), frame_at(500), frame_at(1.2, x=300)])
+def test_a_jump_in_time_or_place_starts_new_tracks(after):
+    pipeline = Pipeline(engine=OneCar())
+    ids = [[each.id for each in pipeline.step(frame).objects] for frame in (frame_at(1), frame_at(1.1), after)]
+    assert ids == [[1], [1], [2]]
+
+
+def test_live_every_cloud_is_answered_while_the_engine_is_busy_and_stale_work_is_counted():
+    engine = OneCar()
+    pipeline = Pipeline(realtime=True, engine=engine)
+    pipeline.step(frame_at(0))
+    wait_until(lambda: pipeline.counters()["examined"] == 1)
+    engine.gate.clear()
+    engine.entered.clear()
+    pipeline.step(frame_at(0.1))
+    assert engine.entered.wait(10)
+    scenes = [pipeline.step(frame_at(time_s)) for time_s in (0.2, 0.3, 0.4)]
+    assert [scene.objects[0].caption[:9] for scene in scenes] == ["A red car"] * 3
+    engine.gate.set()
+    wait_until(lambda: pipeline.counters()["examined"] == 3)
+    pipeline.close()
+    assert engine.detected == [0, 100_000_000, 400_000_000] and pipeline.counters()["stale"] == 2
+
+
+def test_a_failure_in_the_slow_thread_is_raised_and_work_goes_on():
+    engine = OneCar()
+    engine.detect = lambda frame, tracks: engine.entered.set() or 1 / 0
+    pipeline = Pipeline(realtime=True, engine=engine)
+    pipeline.step(frame_at(0))
+    assert engine.entered.wait(10)
+    pipeline.reset()
+    del engine.detect
+    with pytest.raises(ZeroDivisionError):
+        pipeline.step(frame_at(0.1))
+    wait_until(lambda: pipeline.counters()["examined"] == 1)
+    pipeline.close()

@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pytest
+
+from cap3d_core.engines.interface import Description, Detection
+from cap3d_core.geometry.box import Box
+from cap3d_core.geometry.pose import Pose, wrap_angle
+from cap3d_core.language.facts import Motion
+from cap3d_core.sensors.frame import Frame
+from cap3d_core.tracking.captions import Captions
+from cap3d_core.tracking.tracker import Tracker, moved
+
+CAR = (4.5, 1.9, 1.6)
+
+
+def frame_at(time_s, ego=Pose()):  # noqa: B008
+    return Frame(round(1e18) + round(time_s * 1e9), "base_link", np.zeros((0, 3), np.float32), odom_T_base=ego)
+
+
+def car(x, y, yaw=0.0, label="car", score=0.9):
+    return Detection(label, score, Box((x, y, 0.8), CAR, yaw), 0.15)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_velocity_is_over_the_ground_while_the_ego_drives_and_turns(seed):
+    random, tracker = np.random.default_rng(seed), Tracker(0.3)
+    for time_s in np.arange(0, 3, 0.2):
+        ego = Pose.from_yaw(0.3 * time_s, (8 * time_s, 0, 0))
+        noise, flip = random.normal(0, 0.08, 4), random.choice([0, math.pi])
+        world = [car(20 + noise[0], 5 + noise[1]), car(40 - 12 * time_s + noise[2], -3 + noise[3], flip)]
+        frame = frame_at(time_s, ego)
+        tracker.update(frame, [moved(each, ego.inverse()) for each in world])
+    parked, oncoming = (moved(each, ego) for each in tracker.states(frame))
+    assert (parked.id, parked.motion, oncoming.id, oncoming.motion) == (0, Motion.STILL, 1, Motion.FAST)
+    assert oncoming.velocity == pytest.approx((-12, 0), abs=0.8)
+    assert abs(wrap_angle(oncoming.box.yaw - math.pi)) < 0.1
+
+
+def test_one_frame_or_no_odometry_says_nothing_of_motion():
+    once, blind = Tracker(0.3), Tracker(0.3)
+    once.update(frame_at(0), [car(10, 0)])
+    for time_s in np.arange(0, 2, 0.2):
+        blind.update(frame_at(time_s, None), [car(10 + 5 * time_s, 0)])
+    for (state,) in (once.states(frame_at(0)), blind.states(frame_at(1.8, None))):
+        assert (state.velocity, state.motion, state.reported) == (None, None, True)
+
+
+def test_an_id_outlasts_an_occlusion_and_a_change_of_class_but_not_a_long_absence():
+    tracker, seen = Tracker(0.3), {}
+    for step in range(40):
+        label = "truck" if step == 3 else "car"
+        tracker.update(frame_at(step / 5), [car(step, 0, label=label)] if step < 8 or 12 <= step < 20 else [])
+        seen[step] = [(each.id, each.label) for each in tracker.states(frame_at(step / 5)) if each.reported]
+    assert seen[3] == seen[8] == seen[19] == [(0, "car")]
+    assert seen[11] == [] and tracker.states(frame_at(8)) == []
+
+
+def test_neighbouring_lanes_keep_their_ids():
+    tracker = Tracker(0.3)
+    for step in range(15):
+        tracker.update(frame_at(step / 5), [car(-20 + 3 * step, 0), car(20 - 3 * step, 3.2)])
+    assert [(each.id, round(each.box.center[1])) for each in tracker.states(frame_at(2.8))] == [(0, 0), (1, 3)]
+
+
+def test_a_late_detection_joins_its_track_without_dragging_it_back():
+    tracker = Tracker(0.3)
+    for step in range(10):
+        tracker.update(frame_at(step / 5), [car(2 * step, 0)])
+    tracker.update(frame_at(1.2), [car(12, 0)])
+    (state,) = tracker.states(frame_at(1.8))
+    assert state.box.center[0] == pytest.approx(18, abs=0.1)
+
+
+def test_two_detections_of_one_object_become_one_track():
+    tracker = Tracker(0.3)
+    tracker.update(frame_at(0), [car(10, 0), car(10.4, 0.1, label="truck", score=0.5)])
+    assert [each.label for each in tracker.states(frame_at(0))] == ["car"]
+
+
+def test_captions_do_not_flicker_on_the_edge_of_every_choice():
+    random, tracker, captions, said = np.random.default_rng(0), Tracker(0.3), Captions(), set()
+    for step in range(60):
+        frame, (dx, dy) = frame_at(step / 5), random.normal(0, 0.08, 2)
+        x, y = 10.5 * math.cos(math.pi / 8), 10.5 * math.sin(math.pi / 8)
+        tracker.update(frame, [car(x + dx, y + dy), car(x, y + 3), car(x, y - 3)])
+        lean = 0.05 * (-1) ** step
+        captions.add(
+            [
+                Description(0, {"colour": {"white": 0.5 + lean, "grey": 0.5 - lean}}),
+                Description(1, {"colour": {"red": 1}}),
+            ]
+        )
+        objects = captions.write(frame.stamp_ns, tracker.states(frame), "ego car")
+        said |= {objects[0].caption} if step > 5 else set()
+    assert len(said) == 1 and said.pop().startswith("A white car is not moving. It is about 1")
+
+
+def test_an_unsure_colour_is_left_out_and_a_networks_sentence_is_kept():
+    tracker, captions = Tracker(0.3), Captions()
+    tracker.update(frame_at(0), [car(10, 0), car(-30, 0)])
+    unsure = dict.fromkeys(("red", "blue", "green", "grey"), 0.25)
+    captions.add([Description(0, {"colour": unsure}), Description(1, caption="Own words.")])
+    objects = captions.write(0, tracker.states(frame_at(0)), "ego car")
+    assert [each.caption for each in objects] == ["A car is about 10 m in front of the ego car.", "Own words."]
