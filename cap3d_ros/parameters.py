@@ -17,6 +17,7 @@ _SWITCHES = {
     "realtime": "Keep up by dropping stale work. If false, every cloud is processed in full, as offline.",
 }
 NAMES = (*Settings.model_fields, *_SWITCHES)
+_LISTS = [name for name, field in Settings.model_fields.items() if isinstance(field.default, tuple)]
 _LIMITS = {"exclusiveMinimum": "above", "minimum": "at least", "maximum": "at most", "enum": "one of"}
 
 
@@ -59,8 +60,8 @@ def read_parameters(node: Node, changes: Mapping[str, Any] | None = None) -> Par
     for name, value in switches.items():
         if not isinstance(value, bool):
             raise SettingsError(f"parameter '{name}' cannot be {value!r}: use true or false")
-    # A launch argument cannot tell one topic from a list of one.
-    values |= {name: [values[name]] for name in ("clouds", "cameras") if isinstance(values[name], str)}
+    # One word will do for a list of one, and "" for an empty list, which ROS's tools cannot send.
+    values |= {name: [values[name]] if values[name] else [] for name in _LISTS if isinstance(values[name], str)}
     settings = make_settings(values)
     topics = {"clouds": _resolve(node, settings.clouds), "cameras": _resolve(node, settings.cameras)}
     return Parameters(settings.model_copy(update=topics), **switches)
@@ -68,7 +69,7 @@ def read_parameters(node: Node, changes: Mapping[str, Any] | None = None) -> Par
 
 def _resolve(node: Node, topics: Iterable[str]) -> tuple[str, ...]:
     resolved = []
-    for topic in filter(None, topics):
+    for topic in topics:
         try:
             resolved.append(node.resolve_topic_name(topic))
         except RuntimeError:

@@ -1,4 +1,4 @@
 # The node on a road vehicle. Topics and frames are discovered; `cap3d inspect BAG` writes a file that names them.
 /**:
   ros__parameters:
-    max_range_m: 60.0
+    scene: street

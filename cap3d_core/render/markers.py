@@ -18,10 +18,13 @@ _ARROW, _LINE_LIST, _TEXT_VIEW_FACING = 0, 5, 9
 _DELETE_ALL = 3
 _UNIT_CORNERS = Box((0, 0, 0), (1, 1, 1)).corners()
 
+_MAX_TEXT_M = 0.75
 _MAX_SENTENCES = 6
 _LINE_CHARACTERS = 24
 #: In text heights: how near an object must be to show its sentence, and how far from any other that does.
-_SENTENCE_RANGE, _SENTENCE_SPACING = 60, 14
+_SENTENCE_RANGE, _SENTENCE_SPACING = 40, 12
+#: In text heights: a sentence floats this far above its box, on a stem, to be clear of its neighbours' boxes.
+_STEM = 3.0
 #: An object that shows its sentence keeps it until it misses those limits by this factor.
 _LOYALTY = 1.3
 _SUBJECT = re.compile(r"(?:an?|the) (.{1,24}?)(?= (?:is|in|on|at|with) |[.,])", re.IGNORECASE)
@@ -45,7 +48,7 @@ def _name(item: CaptionedObject) -> str:
 def _text_height_m(points: Array) -> float:
     """Text to suit the size of the scene, from a room to a street. Every street is past the upper limit."""
     sample = points[:: max(len(points) // 1000, 1), :2]
-    return float(np.clip(np.percentile(np.hypot(*sample.T), 95) / 40, 0.05, 0.5))
+    return float(np.clip(np.percentile(np.hypot(*sample.T), 95) / 35, 0.05, _MAX_TEXT_M))
 
 
 class MarkerPainter:
@@ -70,7 +73,7 @@ class MarkerPainter:
         if len(points):
             wanted_m = _text_height_m(points)
             self._text_m = wanted_m if self._text_m is None else 0.9 * self._text_m + 0.1 * wanted_m
-        text_m = self._text_m or 0.5
+        text_m = self._text_m or _MAX_TEXT_M
         drawable = [item for item in scene.objects if np.isfinite(item.box.row).all()]
         by_id = {-1 - place if item.id is None else int(item.id): item for place, item in enumerate(drawable)}
         self._speaking = self._choose_speakers(by_id, text_m)
@@ -81,7 +84,8 @@ class MarkerPainter:
             "lifetime": self._make("builtin_interfaces/msg/Duration", sec=lifetime_s),
         }
         for number, item in by_id.items():
-            parts = [self._box(item, text_m), self._text(item, text_m, number in self._speaking)]
+            in_full = number in self._speaking
+            parts = [self._box(item, text_m, in_full), self._text(item, text_m, in_full)]
             if item.velocity and _MIN_SPEED <= math.hypot(*item.velocity) < math.inf:
                 parts.append(self._arrow(item, item.velocity, text_m))
             array.markers += [
@@ -106,27 +110,30 @@ class MarkerPainter:
         red, green, blue = colour
         return self._make("std_msgs/msg/ColorRGBA", r=red / 255, g=green / 255, b=blue / 255, a=1.0)
 
-    def _box(self, item: CaptionedObject, text_m: float) -> dict[str, Any]:
+    def _box(self, item: CaptionedObject, text_m: float, with_stem: bool) -> dict[str, Any]:
         corners = [point_message(self._make, corner) for corner in (_UNIT_CORNERS * item.box.size).tolist()]
+        top_m = item.box.size[2] / 2
+        stem = [point_message(self._make, (0, 0, z)) for z in (top_m, top_m + _STEM * text_m)] if with_stem else []
         return {
             "ns": "boxes",
             "type": _LINE_LIST,
             "pose": pose_message(self._make, item.box.center, item.box.yaw),
-            "scale": vector_message(self._make, (text_m / 7, 0, 0)),
+            "scale": vector_message(self._make, (text_m / 10, 0, 0)),
             "color": self._colour(colour_of(item.label)),
-            "points": [corners[end] for edge in EDGES for end in edge],
+            "points": [corners[end] for edge in EDGES for end in edge] + stem,
         }
 
     def _text(self, item: CaptionedObject, text_m: float, in_full: bool) -> dict[str, Any]:
         lines = textwrap.wrap(_ascii(item.caption), _LINE_CHARACTERS) if in_full else [_name(item)]
+        # Text is centred on its pose, and heights look shorter from above.
+        lift_m = text_m * (0.65 * len(lines) + (_STEM if in_full else 0.7))
         x, y, z = item.box.center
         return {
             "ns": "captions",
             "type": _TEXT_VIEW_FACING,
-            # Text is centred on its pose.
-            "pose": pose_message(self._make, (x, y, z + item.box.size[2] / 2 + text_m * (len(lines) / 2 + 0.7))),
-            # To RViz 2, x is the width of a space.
-            "scale": vector_message(self._make, (0.3 * text_m, 0, text_m)),
+            "pose": pose_message(self._make, (x, y, z + item.box.size[2] / 2 + lift_m)),
+            # To RViz 2, x is twice the width of a space.
+            "scale": vector_message(self._make, (0.6 * text_m, 0, text_m)),
             "color": self._colour(TEXT if in_full else colour_of(item.label)),
             "text": "\n".join(lines),
         }
@@ -140,7 +147,7 @@ class MarkerPainter:
             "type": _ARROW,
             "pose": pose_message(self._make, item.box.center, math.atan2(velocity[1], velocity[0])),
             # The shaft's diameter, then the head's diameter and length.
-            "scale": vector_message(self._make, (0.3 * text_m, 0.8 * text_m, text_m)),
+            "scale": vector_message(self._make, (0.2 * text_m, 0.6 * text_m, text_m)),
             "color": self._colour(colour_of(item.label)),
             "points": [point_message(self._make, end) for end in ends],
         }

@@ -14,7 +14,7 @@ from cap3d_core.scene import CaptionedObject, Scene
 from cap3d_core.sensors.lidar_feed import decode_cloud
 
 OBJECTS = (
-    CaptionedObject(3, "car", Box((8, 1, 0.8), (4.2, 1.8, 1.5), -2.5), 0.93, (4.0, -1.0), "A red car is moving."),
+    CaptionedObject(3, "car", Box((16, 1, 0.8), (4.2, 1.8, 1.5), -2.5), 0.93, (4.0, -1.0), "A red car is moving."),
     CaptionedObject(None, "chair", Box((2, -1, 0.4), (0.5, 0.5, 0.9)), 0.4, None, "A café chair."),
 )
 

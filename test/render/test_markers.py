@@ -50,14 +50,15 @@ def test_an_object_has_its_box_text_and_arrow(make):
     box, text, arrow = (markers[name, 0] for name in ("boxes", "captions", "velocities"))
 
     assert (box.header.frame_id, box.header.stamp.sec, box.header.stamp.nanosec) == ("base_link", 1, 500_000_000)
-    assert {tuple(each) for each in points_of(box).round(6)} == {tuple(each) for each in item.box.corners().round(6)}
-    lengths = np.linalg.norm(points_of(box)[::2] - points_of(box)[1::2], axis=1)
+    edges, stem = np.split(points_of(box), [24])
+    assert {tuple(each) for each in edges.round(6)} == {tuple(each) for each in item.box.corners().round(6)}
+    lengths = np.linalg.norm(edges[::2] - edges[1::2], axis=1)
     assert sorted(lengths) == pytest.approx([2] * 8 + [5] * 4)
     assert np.array([box.color.r, box.color.g, box.color.b]) * 255 == pytest.approx(colour_of("truck"))
 
     lines = text.text.splitlines()
     assert " ".join(lines) == CAPTION
-    assert text.pose.position.z - len(lines) * text.scale.z / 2 > 2
+    assert text.pose.position.z - len(lines) * text.scale.z / 2 > stem[1, 2] > stem[0, 2] == 2
     assert 0 < text.scale.x < text.scale.z
 
     step = np.diff(points_of(arrow), axis=0)[0]

@@ -145,6 +145,8 @@ def test_a_driver_may_restart_with_best_effort(start, peer, drive):
         peer.until(lambda: sees(objects, "front", "left"), drive)
         (subscriber,) = peer.node.get_subscriptions_info_by_topic(LIDAR)
         assert subscriber.qos_profile.reliability == reliability
+        (poses,) = peer.node.get_subscriptions_info_by_topic("/tf")
+        assert poses.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
 
 
 def test_latched_links_survive_a_publisher_that_does_not_latch(start, peer, drive):
