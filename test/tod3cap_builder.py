@@ -52,7 +52,7 @@ def toy_config(llm, *changes, steps=(2, 2, 2)):
         "lidar.width=16",
         "head={queries: 8, layers: 1, width: 32, hidden: 32}",
         "relation={layers: 1, width: 32, hidden: 32, cells: 2}",
-        f"captioner={{llm: '{llm}', layers: 2, prompts: 4, max_tokens: 12, lstm_width: 32}}",
+        f"captioner={{llm: '{llm}', layers: 2, prompts: 4, max_tokens: 12, objects: 2, lstm_width: 32}}",
         *(f"training.stages.{name}={{steps: {count}, batch_size: 2, warmup_steps: 5}}" for name, count in stages),
     ]
     return read_config("tod3cap/cpu", [*shrunk, *changes])

@@ -1,9 +1,7 @@
 """The training loop."""
 
-import ctypes
 import logging
 import math
-import platform
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +18,7 @@ from torch.nn.parallel import DistributedDataParallel
 from cap3d_core.data.sample import Sample
 from cap3d_core.engines import model_folder
 from cap3d_core.engines.shared.config import NetworkConfig
-from cap3d_core.engines.shared.network import Examples, Network, compute_type, to_device
+from cap3d_core.engines.shared.network import Examples, Network, compute_type, reuse_freed_memory, to_device
 from cap3d_core.engines.shared.registry import build_network
 from cap3d_core.errors import Cap3dError, InputError, ModelError
 from cap3d_core.training import run_folder
@@ -53,17 +51,9 @@ def train(job: Job) -> None:
     """Run every stage, or what is left of them in `job.out`, and leave a model folder there."""
     if not job.samples:
         raise InputError("there is nothing to train on: name a dataset, or a split, that has frames")
-    _reuse_freed_memory()
+    reuse_freed_memory()
     with join_processes(job.device) as processes:
         _Run(job, processes).finish()
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands each large block back to the kernel, and then pays a page fault for every 4 kB of the next tensor."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
 def _total(figures: Mapping[str, Tensor]) -> Tensor:

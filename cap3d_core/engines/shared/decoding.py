@@ -35,9 +35,10 @@ class StaticCache:
 
     def keep(self, rows: Tensor) -> None:
         """As `Decoder.keep`, for no more rows than there are."""
-        kept = self._stored[:, rows, :, : self.length]
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+        held = self._stored[:, :, :, : self.length]
+        held.index_copy_(1, moved, held[:, rows[moved]])
         self._stored = self._stored[:, : len(rows)]
-        self._stored[:, :, :, : self.length] = kept
 
 
 @torch.no_grad()
@@ -51,6 +52,9 @@ def greedy_decode(decoder: Decoder, first: Tensor, end_token: int, max_tokens: i
         if not len(rows):
             break
         if len(rows) < len(tokens):
+            # The last rows fill the gaps, so that most of each cache stays where it is.
+            stay, rows_beyond = torch.arange(len(rows), device=rows.device), rows[rows >= len(rows)]
+            rows = stay.masked_scatter(tokens[: len(rows)] == end_token, rows_beyond)
             decoder.keep(rows)
             unfinished, tokens = [unfinished[row] for row in rows.tolist()], tokens[rows]
         for caption, token in zip(unfinished, tokens.tolist(), strict=True):

@@ -38,6 +38,15 @@ def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return targets * positive + (1 - targets) * negative
 
 
+def focal_odds(logits: Tensor) -> Tensor:
+    """The true odds for which each logit is the focal loss's best answer. Its own sigmoid makes little of certainty."""
+    logits = logits.float().clamp(-15, 15)
+    yes, no = logits.sigmoid(), (-logits).sigmoid()
+    # At the optimum, the slopes of the two terms, each times the chance of its target, cancel.
+    push_down = (1 - _ALPHA) * yes**_GAMMA * (yes + _GAMMA * no * functional.softplus(logits))
+    return push_down / (_ALPHA * no**_GAMMA * (no + _GAMMA * yes * functional.softplus(-logits)))
+
+
 def set_prior(layer: nn.Linear | nn.Conv2d, chance: float = 0.01) -> None:
     """Start a classifier at a low chance, so that the many empty queries do not swamp the first steps."""
     assert layer.bias is not None

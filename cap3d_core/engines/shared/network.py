@@ -1,5 +1,7 @@
 """What a trainable network gives the trainer and the pipeline."""
 
+import ctypes
+import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Protocol
@@ -27,6 +29,14 @@ def compute_type(precision: str, device: torch.device) -> torch.dtype:
     if precision == "auto":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     return getattr(torch, precision)
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands each large block back to the kernel, and then pays a page fault for every 4 kB of the next tensor."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
 def to_device(batch: Any, device: torch.device) -> Any:

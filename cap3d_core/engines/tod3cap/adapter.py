@@ -28,7 +28,8 @@ class Adapter(nn.Module):
         self.first_layer = len(llm.layers) - layers
         self.spread = mlp(object_width, 2 * object_width, config.prompts * object_width)
         self.project = nn.Linear(object_width, llm.width)
-        self.prompts = nn.Parameter(torch.randn(layers, config.prompts, llm.width))
+        # Larger prompts would saturate the softmax over them from the start.
+        self.prompts = nn.Parameter(0.2 * torch.randn(layers, config.prompts, llm.width))
         self.gates = nn.Parameter(torch.zeros(layers, llm.layers[0].heads))
 
     def forward(self, objects: Tensor, llm: FrozenLlm) -> list[Prompts]:

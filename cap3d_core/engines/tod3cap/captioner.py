@@ -57,7 +57,7 @@ class Captioner(LanguageModel):
         self.register_buffer("prefix", None, persistent=False)
 
     @torch.no_grad()
-    def prepare(self, dtype: torch.dtype) -> None:
+    def prepare(self, dtype: torch.dtype, serving: bool = False) -> None:
         self.llm.to(dtype)
         positions = torch.arange(len(self._shared), device=self.known.device)
         hidden, turns = self.llm.embed(positions.new_tensor(self._shared), positions), self.llm.turns(positions)
@@ -70,6 +70,8 @@ class Captioner(LanguageModel):
                     hidden, _attend(queries, keys, values, positions[:, None] >= positions)[0].transpose(0, 1)
                 )
         self.prefix = torch.stack(held)
+        if serving and self.prefix.is_cpu and dtype == torch.bfloat16:
+            self.llm.pack()
 
     @torch.no_grad()
     def encode(self, captions: Sequence[str]) -> list[Encoded]:

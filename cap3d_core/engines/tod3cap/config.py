@@ -16,7 +16,7 @@ class Transformer(Section):
     width: PositiveInt = 256
     heads: PositiveInt = 8
     hidden: PositiveInt = 512
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> "Transformer":
@@ -28,14 +28,14 @@ class Transformer(Section):
 class BevConfig(Section):
     """The square around the base frame's origin, and the convolutions that fuse and refine its features."""
 
-    range_m: float = Field(51.2, gt=0, le=200)
+    range_m: float = Field(default=51.2, gt=0, le=200)
     #: From the base frame, which is on the ground.
     heights_m: tuple[float, float] = (-3.0, 5.0)
-    cells: int = Field(50, ge=4, le=1024)
+    cells: int = Field(default=50, ge=4, le=1024)
     width: PositiveInt = 256
     fused_width: PositiveInt = 256
     #: The (width, convolutions) of each level of the pyramid. Each has half the resolution of the last.
-    levels: tuple[tuple[PositiveInt, NonNegativeInt], ...] = Field(((128, 6), (256, 6)), min_length=1)
+    levels: tuple[tuple[PositiveInt, NonNegativeInt], ...] = Field(default=((128, 6), (256, 6)), min_length=1)
 
     @property
     def cell_m(self) -> float:
@@ -46,7 +46,7 @@ class CameraConfig(Transformer):
     layers: PositiveInt = 3
     #: A timm model, its feature levels, and those of its stages whose 3x3 convolutions are deformable (DCNv2).
     backbone: str = "resnet50.a1_in1k"
-    levels: tuple[NonNegativeInt, ...] = Field((4,), min_length=1)
+    levels: tuple[NonNegativeInt, ...] = Field(default=(4,), min_length=1)
     deformable: tuple[str, ...] = ()
     pretrained: bool = True
     frozen: bool = False
@@ -55,7 +55,7 @@ class CameraConfig(Transformer):
     #: Width and height.
     image_size: tuple[PositiveInt, PositiveInt] = (800, 450)
     #: The side of the grid of BEV queries.
-    cells: int = Field(50, ge=2, le=1024)
+    cells: int = Field(default=50, ge=2, le=1024)
     #: Samples of the images at each height of a pillar, for each head and level.
     points: PositiveInt = 2
     #: In a training example, the present one included.
@@ -70,7 +70,7 @@ class CameraConfig(Transformer):
 
 class LidarConfig(Section):
     #: The sparse 3D stages. Each after the first halves the resolution, and the last has the BEV's.
-    widths: tuple[PositiveInt, ...] = Field((16, 32, 64, 128), max_length=5)
+    widths: tuple[PositiveInt, ...] = Field(default=(16, 32, 64, 128), max_length=5)
     #: Voxels from the lowest height to the highest.
     slices: PositiveInt = 40
     width: PositiveInt = 256
@@ -90,7 +90,7 @@ class HeadConfig(Transformer):
     heat_map: bool = False
     #: After NMS.
     max_objects: PositiveInt = 64
-    min_score: float = Field(0.15, ge=0, le=1)
+    min_score: float = Field(default=0.15, ge=0, le=1)
 
 
 class RelationConfig(Transformer):
@@ -110,7 +110,7 @@ class CaptionerConfig(Section):
     kind: Literal["adapter", "lstm"] = "adapter"
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     prompt: str = Field(
-        "Below is an instruction that describes a task. Write a response that appropriately completes the request."
+        default="Below is an instruction that describes a task. Write a response that appropriately completes the request."
         "\n\n### Instruction:\nDescribe the object in detail.\n\n### Response:\n",
         min_length=1,
     )
@@ -129,12 +129,14 @@ class CaptionerConfig(Section):
 
 class LossConfig(Section):
     #: Alpha and beta of equation 3.
-    detection: float = Field(10.0, ge=0)
-    caption: float = Field(1.0, ge=0)
+    detection: float = Field(default=10.0, ge=0)
+    caption: float = Field(default=1.0, ge=0)
     #: The weight of the boxes within the detection loss, where the classes have 2.
-    box: float = Field(0.25, ge=0)
+    box: float = Field(default=0.25, ge=0)
+    #: The weight of the velocity within a box.
+    velocity: float = Field(default=0.2, ge=0)
     #: An auxiliary loss: each object's token predicts the words of its caption, in any order.
-    words: float = Field(0.0, ge=0)
+    words: float = Field(default=0.0, ge=0)
 
 
 class AugmentationConfig(Section):
@@ -142,22 +144,22 @@ class AugmentationConfig(Section):
 
     photometric: bool = True
     #: This and the `drop_` values are chances.
-    grid_mask: float = Field(0.7, ge=0, le=1)
-    drop_one_camera: float = Field(0.1, ge=0, le=1)
-    drop_all_cameras: float = Field(0.0, ge=0, le=1)
+    grid_mask: float = Field(default=0.7, ge=0, le=1)
+    drop_one_camera: float = Field(default=0.1, ge=0, le=1)
+    drop_all_cameras: float = Field(default=0.0, ge=0, le=1)
     #: Up to this share of the returns is left out.
-    thin_points: float = Field(0.0, ge=0, lt=1)
+    thin_points: float = Field(default=0.0, ge=0, lt=1)
     flip: bool = False
-    rotation_deg: float = Field(0.0, ge=0, le=180)
-    tilt_deg: float = Field(0.0, ge=0, le=10)
-    scale: float = Field(0.0, ge=0, lt=0.5)
+    rotation_deg: float = Field(default=0.0, ge=0, le=180)
+    tilt_deg: float = Field(default=0.0, ge=0, le=10)
+    scale: float = Field(default=0.0, ge=0, lt=0.5)
     shift_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
 
 class Tod3CapConfig(NetworkConfig):
-    classes: tuple[str, ...] = Field(ROAD_CLASSES, min_length=1)
+    classes: tuple[str, ...] = Field(default=ROAD_CLASSES, min_length=1)
     #: How long before the present the earlier frame is, where the recording allows.
-    history_s: float = Field(0.5, gt=0, le=1)
+    history_s: float = Field(default=0.5, gt=0, le=1)
     bev: BevConfig = BevConfig()
     #: null for a LiDAR-only network.
     camera: CameraConfig | None = CameraConfig()

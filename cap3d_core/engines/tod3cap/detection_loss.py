@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cap3d_core.engines.shared.matching import focal_cost, focal_loss, hungarian_match
+from cap3d_core.engines.shared.matching import focal_cost, focal_loss, focal_odds, hungarian_match
 from cap3d_core.engines.tod3cap import box_code
-from cap3d_core.engines.tod3cap.config import Tod3CapConfig
+from cap3d_core.engines.tod3cap.config import LossConfig, Tod3CapConfig
 from cap3d_core.engines.tod3cap.detector import Detected
 from cap3d_core.engines.tod3cap.head import Centres, Guesses, features_at
 
 _CLASS_WEIGHT = 2.0
-_CODE_WEIGHTS = (1, 1, 1, 1, 1, 1, 0.5, 0.5, 1, 1, 0.2, 0.2)
+_CODE_WEIGHTS = (1, 1, 1, 1, 1, 1, 0.5, 0.5, 1, 1)
 #: For the recall and precision that training shows.
 _FOUND_M, _FOUND_SCORE = 1.0, 0.3
 
@@ -31,6 +31,12 @@ class Truth(NamedTuple):
     captions: list[str]
 
 
+def scores_of(logits: Tensor) -> Tensor:
+    """The chance that each query is an object, of any class: what may be a car or a truck is still surely something."""
+    odds = focal_odds(logits).sum(-1)
+    return odds / (1 + odds)
+
+
 def match(logits: Tensor, codes: Tensor, truth: Truth, box_weight: float) -> tuple[Tensor, Tensor]:
     """One frame's matched queries and their truths. The cost covers class, centre and size."""
     with torch.no_grad():
@@ -38,23 +44,24 @@ def match(logits: Tensor, codes: Tensor, truth: Truth, box_weight: float) -> tup
         return hungarian_match(_CLASS_WEIGHT * focal_cost(logits, truth.labels) + box_weight * distance)
 
 
-def _box_errors(codes: Tensor, true_codes: Tensor, timed: Tensor) -> Tensor:
-    """(N,) weighted L1."""
-    errors = (codes - true_codes).abs() * codes.new_tensor(_CODE_WEIGHTS)
-    return errors[:, : box_code.VELOCITY.start].sum(1) + errors[:, box_code.VELOCITY].sum(1) * timed
+def _box_errors(codes: Tensor, true_codes: Tensor, timed: Tensor, weights: LossConfig) -> Tensor:
+    """(N,) weighted L1. That of the velocity is smooth near zero, or the many still objects would pin it there."""
+    shape, velocity = (codes - true_codes).split([len(_CODE_WEIGHTS), 2], 1)
+    pace = functional.smooth_l1_loss(velocity, torch.zeros_like(velocity), reduction="none").sum(1)
+    return weights.box * ((shape.abs() * codes.new_tensor(_CODE_WEIGHTS)).sum(1) + weights.velocity * pace * timed)
 
 
-def _set_loss(guesses: Guesses, truths: Sequence[Truth], box_weight: float) -> tuple[Tensor, Tensor]:
+def _set_loss(guesses: Guesses, truths: Sequence[Truth], weights: LossConfig) -> tuple[Tensor, Tensor]:
     """The summed class loss and box loss."""
     targets, rows, codes, timed = torch.zeros_like(guesses.logits), [], [], []
     for number, truth in enumerate(truths):
-        queries, objects = match(guesses.logits[number], guesses.codes[number], truth, box_weight)
+        queries, objects = match(guesses.logits[number], guesses.codes[number], truth, weights.box)
         targets[number, queries, truth.labels[objects]] = 1
         rows.append(number * targets.shape[1] + queries)
         codes.append(truth.codes[objects])
         timed.append(truth.timed[objects])
-    errors = _box_errors(guesses.codes.flatten(0, 1)[torch.cat(rows)], torch.cat(codes), torch.cat(timed))
-    return _CLASS_WEIGHT * focal_loss(guesses.logits, targets).sum(), box_weight * errors.sum()
+    errors = _box_errors(guesses.codes.flatten(0, 1)[torch.cat(rows)], torch.cat(codes), torch.cat(timed), weights)
+    return _CLASS_WEIGHT * focal_loss(guesses.logits, targets).sum(), errors.sum()
 
 
 def _centre_loss(
@@ -86,7 +93,7 @@ def _centre_loss(
     features = features_at(detected.bev.flatten(0, 1)[None], cells.flatten()[None])[0].unflatten(0, cells.shape)
     first = centres.guess(features, cells % side**2, detected.gaps_s[frames])
     labels, codes, timed = (each.repeat_interleave(cells.shape[1], 0) for each in (labels, codes, timed))
-    errors = config.loss.box * _box_errors(first.codes.flatten(0, 1), codes, timed)
+    errors = _box_errors(first.codes.flatten(0, 1), codes, timed, config.loss)
     errors = errors + 0.5 * functional.cross_entropy(first.logits.flatten(0, 1), labels, reduction="none")
     return missed + invented, (errors * shares).sum()
 
@@ -95,7 +102,7 @@ def _centre_loss(
 def _figures(guesses: Guesses, truths: Sequence[Truth]) -> dict[str, Tensor]:
     recalled, right, errors = [], [], []
     for logits, codes, truth in zip(*guesses, truths, strict=True):
-        codes = codes[logits.sigmoid().sum(-1) >= _FOUND_SCORE]
+        codes = codes[scores_of(logits) >= _FOUND_SCORE]
         near = (codes[:, None, :2] - truth.codes[:, :2]).norm(dim=-1) < _FOUND_M
         recalled.append(near.any(0))
         right.append(near.any(1))
@@ -109,7 +116,7 @@ def detection_loss(
     centres: Centres | None, detected: Detected, truths: Sequence[Truth], config: Tod3CapConfig
 ) -> dict[str, Tensor]:
     """Each term per object and times alpha, with some figures to watch."""
-    layers = [_set_loss(guesses, truths, config.loss.box) for guesses in detected.guesses]
+    layers = [_set_loss(guesses, truths, config.loss) for guesses in detected.guesses]
     terms = {
         name: torch.stack(each).sum() for name, each in zip(("class", "box"), zip(*layers, strict=True), strict=True)
     }

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.engines.runtime.network import Definition, Network, load_network, pick_device
-from cap3d_core.engines.shared.network import compute_type, to_device
+from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory, to_device
 from cap3d_core.engines.tod3cap import inputs
 from cap3d_core.engines.tod3cap.config import Tod3CapConfig
 from cap3d_core.engines.tod3cap.detector import Detector
@@ -71,11 +71,13 @@ class Tod3CapEngine:
     ) -> None:
         self._config, self._device = config, torch.device(pick_device(settings.device))
         self._dtype = compute_type(settings.precision, self._device)
+        reuse_freed_memory()
         self._compiled = None
         if detector.camera and self._device.type == "cpu" and settings.precision == "auto":
             self._compiled = self._compile(detector.camera.backbone, settings)
-        self._detector, self._relation, self.captioner = (it.to(self._device) for it in (detector, relation, captioner))
-        self.captioner.prepare(self._dtype)
+        self._detector, self._relation = detector.to(self._device), relation.to(self._device)
+        self.captioner = captioner.to(self._device)
+        self.captioner.prepare(self._dtype, serving=True)
         self._sweeps: deque[tuple[Sweep, None]] = deque(maxlen=_REMEMBERED)
         self._camera_bevs: deque[tuple[Sweep, Tensor]] = deque(maxlen=_REMEMBERED)
         self.reset()

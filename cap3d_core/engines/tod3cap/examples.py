@@ -77,9 +77,8 @@ class FrameExamples:
         )
         chain = self._history(index, length, config.history_s * (moved.uniform(0.3, 1.3) if moved else 1))
 
-        frame, cameras = replace(chain[-1][1], views=()), []
-        if not blind:
-            frame, cameras = self._cameras(chain, grid_T_base, random, moved)
+        unseen = replace(chain[-1][1], views=())
+        frame, cameras = (unseen, []) if blind else self._cameras(chain, grid_T_base, random, moved)
         sweeps = [Sweep.of(each) for _, each in chain[-2:]]
         if moved and augmentation.thin_points:
             share = moved.uniform(0, augmentation.thin_points)
@@ -149,7 +148,7 @@ class FrameExamples:
         velocities = np.array([item.velocity or (0, 0) for item in objects], float).reshape(-1, 2)
         boxes, velocities = move_boxes(rows_of(item.box for item in objects), velocities, grid_T_base)
         outside = (np.abs(boxes[:, :2]) >= config.bev.range_m).any(axis=1)
-        objects = [item for item, gone in zip(objects, outside, strict=True) if not gone]
+        objects = [objects[row] for row in np.flatnonzero(~outside)]
         return Truth(
             torch.tensor([config.classes.index(item.label) for item in objects], dtype=torch.int64),
             box_code.encode(torch.from_numpy(boxes[~outside]), torch.from_numpy(velocities[~outside])).float(),

@@ -52,7 +52,7 @@ class Fusion(nn.Module):
             _conv(wide, narrow, 1) for wide, narrow in zip(widths[:1:-1], widths[-2::-1], strict=False)
         )
         self.out = _conv(widths[1], bev.width)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, lidar: Tensor | None, cameras: Sequence[Tensor | None]) -> Tensor:
         """The (B, width, cells, cells) unified BEV, from the LiDAR's and each frame's (1, C, h, w) camera BEV."""

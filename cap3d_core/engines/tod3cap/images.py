@@ -1,5 +1,7 @@
 """Section 4.1: the image backbone and its neck."""
 
+from typing import Any
+
 import timm
 import torch
 from timm.layers import freeze_batch_norm_2d
@@ -38,13 +40,15 @@ class Backbone(nn.Module):
     def __init__(self, config: CameraConfig) -> None:
         super().__init__()
         with loading(config.backbone):
-            body = timm.create_model(config.backbone, config.pretrained, features_only=True, out_indices=config.levels)
+            body: Any = timm.create_model(
+                config.backbone, config.pretrained, features_only=True, out_indices=config.levels
+            )
             for stage in config.deformable:
                 for block in body.get_submodule(stage):
                     block.conv2 = _DeformableConv(block.conv2)
-        self.widths: list[int] = body.feature_info.channels()  # type: ignore[union-attr, operator]
+        self.widths: list[int] = body.feature_info.channels()
         for name, key in (("mean", "mean"), ("spread", "std")):
-            self.register_buffer(name, 255 * torch.tensor(body.pretrained_cfg[key]), persistent=False)  # type: ignore[index]
+            self.register_buffer(name, 255 * torch.tensor(body.pretrained_cfg[key]), persistent=False)
         self.body = (freeze_batch_norm_2d(body) if config.pretrained else body).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -51,7 +51,7 @@ class LanguageModel(nn.Module, ABC):
     def decoder(self, objects: Tensor) -> tuple[Decoder, int]:
         """A decoder that takes and scores indices into `words`, and the index that stands for the start."""
 
-    def prepare(self, dtype: torch.dtype) -> None:
+    def prepare(self, dtype: torch.dtype, serving: bool = False) -> None:
         """Make any frozen part ready to compute in `dtype`, on its present device. Call it before any other use."""
 
     @property
@@ -89,5 +89,5 @@ class LanguageModel(nn.Module, ABC):
         return [words[row].tolist() for row in rows]
 
     def write(self, objects: Tensor) -> list[str]:
-        texts = (self.tokeniser.decode(row, skip_special_tokens=True) for row in self.write_tokens(objects))
+        texts = (str(self.tokeniser.decode(row, skip_special_tokens=True)) for row in self.write_tokens(objects))
         return [" ".join(text.split()) for text in texts]

@@ -57,10 +57,8 @@ class LidarBev(nn.Module):
         super().__init__()
         widths = (feature_count(config), *config.widths)
         self._shape = (bev.cells, bev.cells, config.slices // config.stride, widths[-1])
-        self.stages = nn.ModuleList(
-            nn.Sequential(SparseConv(8 if index else 27, before, width), SparseConv(27, width, width))
-            for index, (before, width) in enumerate(pairwise(widths))
-        )
+        self.enter = nn.ModuleList(SparseConv(8 if i else 27, *pair) for i, pair in enumerate(pairwise(widths)))
+        self.mix = nn.ModuleList(SparseConv(27, width, width) for width in config.widths)
         self.flatten = nn.Linear(self._shape[2] * widths[-1], config.width)
         # A LiDAR sees only the near side of a thing, so a column needs to know which side that is.
         places = cell_places(bev.cells).flatten(0, 1)
@@ -85,7 +83,7 @@ class LidarBev(nn.Module):
         return bev.reshape(len(clouds), rows, columns, -1).permute(0, 3, 1, 2)
 
     def _encode(self, indices: Tensor, features: Tensor) -> Voxels:
-        for index, (enter, mix) in enumerate(self.stages):  # type: ignore[misc]
+        for index, (enter, mix) in enumerate(zip(self.enter, self.mix, strict=True)):
             indices, parts = halve(indices) if index else (indices, None)
             neighbours = neighbour_table(indices)
             features = enter(features, neighbours if parts is None else parts)

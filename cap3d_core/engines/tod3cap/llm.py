@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from cap3d_core.errors import ModelError
 
@@ -36,6 +35,17 @@ def _joined(*layers: Any) -> nn.Linear:
     return _linear(torch.cat([layer.weight for layer in layers]), bias)
 
 
+class _PackedLinear(nn.Module):
+    """A linear layer whose weights lie in oneDNN's own order, which it would otherwise make again for each product."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._weight, self._bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 64), layer.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+
+
 class Layer(nn.Module):
     """A pre-norm block, split where attention happens."""
 
@@ -53,6 +63,8 @@ class Layer(nn.Module):
             transposed = source.attn.c_attn, source.attn.c_proj, mlp.c_fc, mlp.c_proj
             self.qkv, self.out, self.up, self.down = (_linear(each.weight.T, each.bias) for each in transposed)
         self.head_width = self.qkv.out_features // (heads + 2 * key_heads)
+        start = heads * self.head_width
+        self.kv = _linear(self.qkv.weight[start:], None if self.qkv.bias is None else self.qkv.bias[start:])
 
     def project(self, hidden: Tensor, turns: Tensor | None) -> Heads:
         """From (T, width) states, and the (T, 2, 1, D) rotary factors of their positions."""
@@ -65,11 +77,7 @@ class Layer(nn.Module):
 
     def prompt_keys_values(self, prompts: Tensor) -> tuple[Tensor, Tensor]:
         """Two of (B, key heads, K, D) from (B, K, width). Prompts have no position."""
-        start = self.heads * self.head_width
-        both = functional.linear(
-            prompts, self.qkv.weight[start:], None if self.qkv.bias is None else self.qkv.bias[start:]
-        )
-        keys, values = both.unflatten(-1, (-1, self.head_width)).transpose(1, 2).chunk(2, 1)
+        keys, values = self.kv(prompts).unflatten(-1, (-1, self.head_width)).transpose(1, 2).chunk(2, 1)
         return keys, values
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
@@ -109,6 +117,13 @@ class FrozenLlm(nn.Module):
             # One at a time, so that a large model is never in memory twice.
             self.layers.append(Layer(blocks.pop(0), heads, getattr(config, "num_key_value_heads", heads)))
         self.requires_grad_(False)
+
+    def pack(self) -> None:
+        """Speed up bfloat16 on a CPU. After this the LLM can be neither moved nor trained through."""
+        for layer in self.layers:
+            for name, child in list(layer.named_children()):
+                if isinstance(child, nn.Linear):
+                    setattr(layer, name, _PackedLinear(child))
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         hidden = self.embedding(tokens)

@@ -159,7 +159,7 @@ class Tod3Cap(Network):
         captions = [caption for frame in frames for caption in frame.captions]
         if not any(captions):
             # Still a function of the weights, so that this process can take part in the step.
-            return {"loss/caption": 0 * sum(weight.sum() for weight in self.captioner.adapter.parameters())}
+            return {"loss/caption": 0 * self.relation.norm.bias.sum()}
         queries = self.relation([frame.proposals for frame in frames])
         rows, encoded, start = [], [], 0
         for frame in frames:

@@ -62,7 +62,7 @@ def probe(frame: Frame, boxes: Array) -> Tensor:
     colours, seen = colours.reshape(places.shape) / 255, seen.reshape(hit.shape)
     brightness = colours.mean(-1, keepdims=True)
     looks = np.concatenate([4 * colours - 2, 4 * (colours - brightness) / (brightness + 0.1)], -1) * seen[..., None]
-    on_ground = np.broadcast_to(np.arange(hit.shape[1]) >= _ON_BODY, hit.shape)
+    on_ground = np.broadcast_to(np.arange(local.shape[1]) >= _ON_BODY, hit.shape)
     return torch.from_numpy(np.concatenate([looks, 2 * shares, np.stack([hit, on_ground, seen], -1)], -1)).float()
 
 

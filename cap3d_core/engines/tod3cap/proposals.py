@@ -11,7 +11,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.tod3cap import box_code
 from cap3d_core.engines.tod3cap.config import HeadConfig, Tod3CapConfig
 from cap3d_core.engines.tod3cap.deformable import sample
-from cap3d_core.engines.tod3cap.detection_loss import Truth, match
+from cap3d_core.engines.tod3cap.detection_loss import Truth, match, scores_of
 from cap3d_core.engines.tod3cap.detector import Detected
 from cap3d_core.engines.tod3cap.probes import probe
 from cap3d_core.geometry.iou import shared_areas
@@ -47,11 +47,11 @@ class Proposals(NamedTuple):
 
 
 def objects_of(detected: Detected, number: int) -> Objects:
-    """Every query of one frame in the batch. A thing that may be a car or a truck is still surely a thing."""
+    """Every query of one frame in the batch."""
     logits, codes = (each[number].detach() for each in detected.guesses[-1])
     boxes, velocities = box_code.decode(codes)
     velocities = torch.where(detected.gaps_s[number].isfinite(), velocities, torch.nan)
-    return Objects(boxes, velocities, logits.argmax(-1), logits.logsumexp(-1).sigmoid())
+    return Objects(boxes, velocities, logits.argmax(-1), scores_of(logits))
 
 
 def suppress(boxes: Array, scores: Array, config: HeadConfig) -> list[int]:

@@ -7,7 +7,7 @@ from torchvision.ops import sigmoid_focal_loss
 
 from cap3d_core.engines.shared.decoding import StaticCache, greedy_decode
 from cap3d_core.engines.shared.layers import attention
-from cap3d_core.engines.shared.matching import focal_cost, focal_loss, hungarian_match
+from cap3d_core.engines.shared.matching import focal_cost, focal_loss, focal_odds, hungarian_match
 from cap3d_core.engines.shared.registry import built_in_configs, read_config
 from cap3d_core.errors import SettingsError
 
@@ -30,6 +30,13 @@ def test_the_focal_loss_is_torchvisions():
     torch.testing.assert_close(focal_loss(logits, torch.eye(6, 3)), sigmoid_focal_loss(logits, torch.eye(6, 3)))
     change = sigmoid_focal_loss(logits, ones) - sigmoid_focal_loss(logits, 0 * ones)
     torch.testing.assert_close(focal_cost(logits, torch.tensor([2, 0])), change[:, [2, 0]])
+
+
+@pytest.mark.parametrize("chance", [0.05, 0.5, 0.9])
+def test_focal_odds_undo_the_focal_loss(chance):
+    logits = torch.linspace(-4, 4, 8001)
+    odds = focal_odds(logits[focal_loss(logits, torch.tensor(chance)).argmin()])
+    assert odds / (1 + odds) == pytest.approx(chance, abs=0.005)
 
 
 @pytest.mark.parametrize("mask", [None, torch.ones(4, 4, dtype=torch.bool).tril(), torch.arange(16.0).reshape(4, 4)])

@@ -3,6 +3,7 @@ import torch
 from tod3cap_builder import write_llm
 from transformers import AutoModelForCausalLM
 
+from cap3d_core.engines.shared.network import compute_type
 from cap3d_core.engines.tod3cap import captioner as captioner_module
 from cap3d_core.engines.tod3cap.captioner import Captioner
 from cap3d_core.engines.tod3cap.config import CaptionerConfig
@@ -66,6 +67,19 @@ def test_cached_batch_decoding_equals_plain_decoding(tmp_path, model, kind, laye
     batch = captioner.write_tokens(queries)
     assert batch == [decode_plainly(captioner, query) for query in queries]
     assert len({len(tokens) for tokens in batch}) > 1, "rows must finish at different times for this to test much"
+
+
+@torch.no_grad()
+@pytest.mark.skipif(compute_type("auto", torch.device("cpu")) != torch.bfloat16, reason="this CPU has no bfloat16")
+@pytest.mark.parametrize("model", ["llama", "gpt2"])
+def test_the_serving_form_is_near_the_float32_one(tmp_path, model):
+    captioner, queries, logits = build(write_llm(tmp_path, model)), torch.randn(5, 16), []
+    captioner.adapter.gates.normal_()
+    for dtype in (torch.float32, torch.bfloat16):
+        captioner.prepare(dtype, serving=True)
+        decoder, start = captioner.decoder(queries)
+        logits.append(decoder.step(torch.full((5,), start)).float())
+    assert (logits[0] - logits[1]).norm() < 0.05 * logits[0].norm()
 
 
 def test_only_the_adapter_gets_gradients_and_at_first_only_its_gates(llm):

@@ -108,7 +108,11 @@ def trained(llm, tmp_path_factory):
             for sample in samples:
                 writer.write(sample.sequence, sample.load(), sample.truth)
             writer.finish(samples[0].sequence)
-    changes = ["camera.frames=1", "augmentation.rotation_deg=10", "training.stages.captioner={lr: 0.01, batch_size: 4}"]
+    changes = [
+        "camera.frames=1",
+        "augmentation.rotation_deg=10",
+        "training.stages.captioner={lr: 0.005, batch_size: 4}",
+    ]
     config = toy_config(llm, *changes, steps=(250, 250, 2))
     (folder / "toy.yaml").write_text(config.model_dump_json())
     arguments = ["train", folder / "toy.yaml", "--data", folder / "data", "--out", folder / "model"]

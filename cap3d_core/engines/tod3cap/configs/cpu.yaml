@@ -2,6 +2,7 @@
 network: tod3cap
 history_s: 0.4
 cache_frozen: true
+cached_captions: 5
 bev:
   heights_m: [-1.0, 3.8]
   cells: 128
@@ -23,15 +24,15 @@ camera:
   dropout: 0
 lidar: {widths: [], slices: 12, width: 32, intensity: false, earlier_sweep: true}
 head: {heat_map: true, queries: 112, max_objects: 96, layers: 2, width: 96, heads: 4, hidden: 192, dropout: 0}
-relation: {colour_probes: true, cells: 4, layers: 2, width: 128, heads: 4, hidden: 256, dropout: 0}
+relation: {colour_probes: true, cells: 4, layers: 2, width: 128, heads: 4, hidden: 256, dropout: 0.1}
 captioner:
   prompt: "Describe the object.\n"
   layers: 4
   prompts: 16
   vocabulary: seen
-  objects: 2
+  objects: 1
   max_miss_m: 2.0
-loss: {box: 0.5, words: 0.1}
+loss: {box: 0.5, velocity: 0.8, words: 0.1}
 augmentation:
   photometric: false
   grid_mask: 0
@@ -46,14 +47,15 @@ training:
   optimiser: muon
   weight_decay: 0.05
   checkpoint_steps: 100
-  validation_steps: 500
+  validation_steps: 400
   validation_examples: 48
   stages:
-    detector: {parts: [detector], steps: 3000, batch_size: 4, lr: 4.0e-3, warmup_steps: 50}
+    detector: {parts: [detector], steps: 2000, batch_size: 4, lr: 4.0e-3, warmup_steps: 50}
     captioner:
       parts: [relation, captioner, words]
-      steps: 1500
-      batch_size: 8
+      steps: 800
+      batch_size: 12
       lr: 3.0e-3
+      lr_scale: {captioner.adapter.gates: 10}
       warmup_steps: 30
-    joint: {steps: 50, batch_size: 4, lr: 5.0e-5, warmup_steps: 10}
+    joint: {steps: 30, batch_size: 4, lr: 5.0e-5, warmup_steps: 10}
