@@ -66,8 +66,6 @@ def speed() -> None:
     def streets(**options: int) -> Iterable[tuple[Frame, Scene]]:
         return (pair for scene in range(SCENES) for pair in simulate_street(0, 8, 2, scene=scene, **options))
 
-    training = list(streets())
-    report("reference: embreex on bare boxes, no shading", lambda: (bare_boxes(*pair) for pair in training))
     report("streets at training resolution", streets)
     report(
         "the same, written as a training set",
@@ -77,6 +75,9 @@ def speed() -> None:
     report("a street bag", lambda: written(write_bag, Job.with_defaults("street", 0, frames=10)))
     report("room scans", lambda: (pair for scene in range(5 * SCENES) for pair in scan_room(0, scene=scene)))
     report("a room bag", lambda: written(write_bag, Job.with_defaults("room", 0, frames=20)))
+    # Last, because whatever runs after embreex has made its own, threaded device takes more CPU time.
+    training = list(streets())
+    report("reference: embreex on bare boxes, no shading", lambda: (bare_boxes(*pair) for pair in training))
 
 
 def in_plain_view(frame: Frame, view: View, item: CaptionedObject) -> Array | None:
