@@ -21,7 +21,7 @@ _MOST_TOKENS = 14
 def first_phrase(text: str) -> str:
     """The words up to the first stop or verb, or nothing if the model was cut off before one."""
     phrase, *rest = re.split(
-        r"[.,;:!\n]| (?:is|are|that|which|parked|standing|walking|driving|sitting|moving|in front|on the)\b",
+        r"[.;:!\n]|,? (?:is|are|that|which|parked|standing|walking|driving|sitting|moving|in front|on the)\b",
         text,
         maxsplit=1,
     )

@@ -41,7 +41,11 @@ def relation_to(box: Box, anchor: Box, anchor_label: str) -> str:
     """One of RELATIONS. Front and back are the anchor's own, so only vehicles have them."""
     (along, across), up = _offsets(rows_of([box, anchor]))[0, 1], box.center[2] - anchor.center[2]
     length, width, height = anchor.size
-    if abs(along) < length / 2 and abs(across) < width / 2 and up > 0.4 * (height + box.size[2]):
+    if (
+        abs(along) < length / 2
+        and abs(across) < width / 2
+        and 0.4 * (height + box.size[2]) < up < (height + box.size[2]) / 2 + 0.25
+    ):
         return "on top of"
     if anchor_label in VEHICLES and abs(along) > length / 2 and abs(across) < 0.75 * width:
         return "in front of" if along > 0 else "behind"

@@ -12,8 +12,9 @@ SCENE = Scene(
     1700000000100000001, "base_link", (TRUCK, replace(TRUCK, id=None, velocity=None, points=0, colours=("red",)))
 )
 VERSION_1 = (
-    '{"version": 1, "stamp_ns": 5, "frame_id": "base_link", "other": 1, "objects": [{"id": 7, "label": "truck", "score": 0.93, '
-    '"center": [16.2, 4.5, 1.9], "size": [10.2, 2.9, 3.6], "yaw": 0.02, "velocity": [0.0, 0.5], "caption": "A \\"white\\" truck."}]}'
+    '{"version": 1, "stamp_ns": 5, "frame_id": "base_link", "other": 1, "objects": [{"id": 7, "label": "truck", '
+    '"score": 0.93, "center": [16.2, 4.5, 1.9], "size": [10.2, 2.9, 3.6], "yaw": 0.02, "velocity": [0.0, 0.5], '
+    '"caption": "A \\"white\\" truck."}]}'
 )
 
 

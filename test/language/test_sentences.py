@@ -23,7 +23,8 @@ from cap3d_core.language.sentences import sentence
                 relation="next to",
                 anchor="pedestrian",
             ),
-            "A white truck at the roadside is parked. It is about 16 m to the front left of the ego car, next to a pedestrian.",
+            "A white truck at the roadside is parked. "
+            "It is about 16 m to the front left of the ego car, next to a pedestrian.",
         ),
         (
             Facts(

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Int8:
+    """Which part of a network that takes (B, H, W, 3) bytes keeps its accuracy in 8 bits."""
+
+    #: A pattern for the names of its modules.
+    layers: str
+    picture_size: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Definition:
     """A module that takes tensors and returns a tuple of them."""
 
@@ -29,6 +38,7 @@ class Definition:
     shapes: tuple[tuple[int, ...], ...]
     #: JSON values that callers need besides the outputs, such as class names.
     notes: Mapping[str, Any] = field(default_factory=dict)
+    int8: Int8 | None = None
 
 
 class Network(Protocol):

@@ -9,7 +9,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.runtime.hub import loading
-from cap3d_core.engines.runtime.network import Definition
+from cap3d_core.engines.runtime.network import Definition, Int8
 
 
 class _FromBytes(nn.Module):
@@ -67,6 +67,7 @@ def define_detector(name: str) -> Definition:
         example=(torch.zeros(1, *(size or (192, 320)), 3, dtype=torch.uint8),),
         shapes=((-1, -1, -1, 3) if size is None else (1, *size, 3),),
         notes={"labels": labels, "size": size},
+        int8=Int8("backbone", (224, 320)) if size is None else None,
     )
 
 

@@ -10,11 +10,12 @@ from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
 from cap3d_core.engines.zeroshot.following import follow
 from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users, overlooked
-from cap3d_core.engines.zeroshot.naming import Namer, cluster_spots
+from cap3d_core.engines.zeroshot.naming import Namer, on_tracks
 from cap3d_core.engines.zeroshot.overlay import Overlay
 from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
 from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import Settings
@@ -67,12 +68,15 @@ class ZeroShot:
         free = furniture_points(sweep) if sweep.indoors and searches else sweep.raised.copy()
         for each in road_users:
             free[sweep.inside(each.box, 0.1)] = False
+        open_ended = sweep.indoors or bool(self._settings.vocabulary)
         for search in searches:
             spots = [spot for spot in search.spots if sweep.indoors or (spot.label in things and spot.score > 0.8)]
-            if sweep.indoors or self._settings.vocabulary:
-                spots += cluster_spots(search.overlay, free)
-            detections += self._namer.name(search.overlay, spots, free, things, tracks, self._attention.crops)
-        return detections
+            if spots or open_ended:
+                clumps = Clumps(search.overlay, free)
+                detections += self._namer.name(
+                    clumps, spots + (clumps.spots() if open_ended else []), things, self._attention.crops
+                )
+        return on_tracks(detections, tracks, things)
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
         return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops)

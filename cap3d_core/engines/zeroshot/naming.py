@@ -9,32 +9,19 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
-from cap3d_core.engines.zeroshot.clusters import cluster
 from cap3d_core.engines.zeroshot.detector import Spot, rect_iou
 from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpse, with_images
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
-from cap3d_core.engines.zeroshot.things import cluster_behind, fit_box
+from cap3d_core.engines.zeroshot.sweep import Sweep
+from cap3d_core.engines.zeroshot.things import Clumps, fit_box
 from cap3d_core.engines.zeroshot.vocabulary import Thing
 from cap3d_core.geometry.box import rows_of
-from cap3d_core.geometry.iou import iou_3d, keep_distinct
+from cap3d_core.geometry.iou import iou_3d, keep_distinct, shared_volumes
 
 ROADSIDE = ("barrier", "traffic_cone")
-_LEAST_QUALITY = 8.0
+_LEAST_QUALITY, _LEAST_SCORE = 8.0, 0.2
 #: A track that is still in doubt is asked about again when a view is this much better.
 _BETTER = 2.0
-
-
-def cluster_spots(overlay: Overlay, free: Array) -> list[Spot]:
-    """Nameless spots around the largest clusters of the `free` points."""
-    seen = np.flatnonzero(free[overlay.indices])
-    seen = seen[:: len(seen) // 20_000 + 1]
-    member = cluster(overlay.sweep.points[overlay.indices[seen]], 0.05 if overlay.sweep.indoors else 0.3)
-    counts, spots = np.bincount(member), []
-    for number in np.argsort(-counts, kind="stable")[:24]:
-        pixels = overlay.pixels[seen[member == number]]
-        if counts[number] >= 8 and np.ptp(pixels, axis=0).min() > 16:
-            spots.append(Spot("", 0.0, np.concatenate([pixels.min(axis=0), pixels.max(axis=0)])))
-    return spots
 
 
 class Namer:
@@ -61,63 +48,52 @@ class Namer:
             detections.append(Detection(track.label, score, track.box, math.inf, track_id=track.id))
         return detections
 
-    def name(
-        self,
-        overlay: Overlay,
-        spots: Sequence[Spot],
-        free: Array,
-        things: Mapping[str, Thing],
-        tracks: Sequence[TrackState],
-        most: int,
-    ) -> list[Detection]:
-        """Boxes and names for spots. CLIP chooses among the things of the right size; the detector has a say too."""
-        sweep, image = overlay.sweep, overlay.view.image
-        distinct: list[Spot] = []
-        for spot in spots:
-            if not distinct or rect_iou(spot.rect[None], np.array([each.rect for each in distinct])).max() < 0.7:
-                distinct.append(spot)
-        lifted = [(spot, *found) for spot in distinct if (found := cluster_behind(overlay, spot, free))]
-        if image is None or not lifted:
+    def name(self, clumps: Clumps, spots: Sequence[Spot], things: Mapping[str, Thing], most: int) -> list[Detection]:
+        """Boxes and names for the spots that are things."""
+        rects, image = np.array([spot.rect for spot in spots]).reshape(-1, 4), clumps.overlay.view.image
+        distinct = [spots[index] for index in keep_distinct(rect_iou(rects, rects) > 0.7)]
+        lifted = [(spot, *found) for spot in distinct if (found := clumps.behind(spot))]
+        if image is None:
             return []
-        # Whatever has no track goes first, and they take turns if there are too many.
-        self._turn += 1
-        lifted = (
-            lifted
-            if len(lifted) <= most
-            else lifted[self._turn * most % len(lifted) :] + lifted[: self._turn * most % len(lifted)]
-        )
-        lifted = lifted[:most]
+        if len(lifted) > most:  # They take turns.
+            lifted = [lifted[(self._turn + index) % len(lifted)] for index in range(most)]
+            self._turn += most
+        embeddings = self._encoder.embed([crop(image, spot.rect, 0.08) for spot, _, _ in lifted])
+        named = [
+            self._choose(clumps.overlay.sweep, *each, embedding, things)
+            for each, embedding in zip(lifted, embeddings, strict=True)
+        ]
+        return [each for each in named if each.score > _LEAST_SCORE]
 
-        detections = []
-        question = "room thing" if sweep.indoors else "street thing"
-        for (spot, points, fit), embedding in zip(
-            lifted, self._encoder.embed([crop(image, each[0].rect, 0.08) for each in lifted]), strict=True
-        ):
-            odds = self._phrases.ask(question, embedding)
-            boxes = {
-                label: fit_box(sweep, points, things[label])
-                for label in sorted(things, key=lambda x: -odds[x])[:4] + [spot.label] * (spot.label in things)
-            }
-            for label in things:
-                odds[label] *= (1 + 6 * spot.score * (label == spot.label)) * (
-                    label not in boxes or things[label].allows(boxes[label])
-                )
-            label = max(boxes, key=odds.__getitem__)
-            real = sum(odds[each] for each in things) / sum(odds.values())
-            score = math.sqrt(odds[label] / sum(odds.values())) * real * min(fit / 0.8, 1) * (0.65 + 0.35 * spot.score)
-            if score > 0.2:
-                detections.append(Detection(label, score, boxes[label], 0.1 * max(boxes[label].size)))
-        return _on_tracks(detections, tracks)
+    def _choose(
+        self, sweep: Sweep, spot: Spot, points: Array, fit: float, embedding: Array, things: Mapping[str, Thing]
+    ) -> Detection:
+        """CLIP's choice among the things of the right size. The detector has a say too."""
+        odds = self._phrases.ask("room thing" if sweep.indoors else "street thing", embedding)
+        if spot.label in things:
+            odds[spot.label] = (odds[spot.label] + 0.1 * spot.score**2) * (1 + 4 * spot.score)
+        total, seen_m = sum(odds.values()), max(fit_box(sweep, points, Thing()).size)
+        odds |= {label: 0.0 for label, thing in things.items() if not thing.allows(seen_m)}
+        label = max(things, key=odds.__getitem__)
+        box = fit_box(sweep, points, things[label])
+        real = sum(odds[each] for each in things) / max(sum(odds.values()), 1e-9)
+        score = (odds[label] / total) ** 0.4 * real * min(fit / 0.8, 1) * (0.65 + 0.35 * spot.score)
+        return Detection(label, score, box, 0.1 * max(box.size))
 
 
-def _on_tracks(detections: Sequence[Detection], tracks: Sequence[TrackState]) -> list[Detection]:
+def on_tracks(
+    detections: Sequence[Detection], tracks: Sequence[TrackState], things: Mapping[str, Thing]
+) -> list[Detection]:
     """Keep the best of those that overlap, and give each its track, whatever that was called."""
     detections = sorted(detections, key=lambda each: -each.score)
     rows = rows_of(each.box for each in detections)
-    among, with_tracks = iou_3d(rows, rows), iou_3d(rows, rows_of(each.box for each in tracks))
+    with_tracks = iou_3d(rows, rows_of(each.box for each in tracks))
+    # Furniture within surer furniture is a part of it, unless it is a chair under a table.
+    part = np.array([things[each.label].on_floor and each.label != "chair" for each in detections], bool)
+    within = shared_volumes(rows, rows) > 0.45 * rows[:, 3:6].prod(axis=1)[:, None]
     return [
         replace(detections[i], track_id=tracks[with_tracks[i].argmax()].id)
         if (with_tracks[i] > 0.3).any()
         else detections[i]
-        for i in keep_distinct(among > 0.25)
+        for i in keep_distinct((iou_3d(rows, rows) > 0.25) | (within & part[:, None]))
     ]

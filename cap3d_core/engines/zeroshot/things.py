@@ -6,13 +6,13 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.clusters import cluster
-from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou
+from cap3d_core.engines.zeroshot.detector import Spot, rect_iou
 from cap3d_core.engines.zeroshot.overlay import Overlay
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.vocabulary import Thing
 from cap3d_core.geometry.box import Box
 
-_LEAST_POINTS, _MOST_POINTS = 4, 3000
+_LEAST_POINTS, _MOST_POINTS = 4, 20_000
 _ANGLES = np.radians(np.arange(0, 90, 3))
 
 
@@ -45,24 +45,44 @@ def fit_box(sweep: Sweep, points: Array, thing: Thing) -> Box:
     return Box.from_row([*(turn @ (low + high) / 2), length_m, width_m, height_m, yaw])
 
 
-def cluster_behind(overlay: Overlay, spot: Spot, free: Array) -> tuple[Array, float] | None:
-    """The (N, 3) cluster of `free` points that best fills a spot, and how well it does, from 0 to 1."""
-    inside = overlay.within(spot.rect)
-    inside = inside[free[overlay.indices[inside]]]
-    inside = inside[:: len(inside) // _MOST_POINTS + 1]
-    if len(inside) < _LEAST_POINTS:
-        return None
-    points, pixels, depths = (
-        overlay.sweep.points[overlay.indices[inside]],
-        overlay.pixels[inside],
-        overlay.depths[inside],
-    )
-    # The gap between neighbouring points, were they spread evenly over the spot.
-    spacing_m = math.sqrt(areas(spot.rect) / len(inside)) * float(np.median(depths)) / overlay.view.lens.fx
-    member = cluster(points, max(2 * spacing_m, 0.04))
-    fits = []
-    for number in np.argsort(-np.bincount(member), kind="stable")[:3]:
-        if (own := member == number).sum() >= _LEAST_POINTS:
-            span = np.concatenate([pixels[own].min(axis=0), pixels[own].max(axis=0)])
-            fits.append((points[own], math.sqrt(rect_iou(span[None], spot.rect[None])[0, 0] * own.mean())))
-    return max(fits, key=lambda fit: fit[1], default=None)
+class Clumps:
+    """The clusters of the `free` points that one camera sees."""
+
+    def __init__(self, overlay: Overlay, free: Array) -> None:
+        self.overlay = overlay
+        seen = np.flatnonzero(free[overlay.indices])
+        seen = seen[:: len(seen) // _MOST_POINTS + 1]
+        self._points, self._pixels = overlay.sweep.points[overlay.indices[seen]], overlay.pixels[seen]
+        self._member = cluster(self._points, 0.05 if overlay.sweep.indoors else 0.3)
+        self._counts = np.bincount(self._member)
+
+    def _span(self, which: Array) -> Array:
+        return np.concatenate([self._pixels[which].min(axis=0), self._pixels[which].max(axis=0)])
+
+    def spots(self) -> list[Spot]:
+        """Nameless spots around the largest clusters."""
+        largest = np.argsort(-self._counts, kind="stable")[:24]
+        rects = [self._span(self._member == number) for number in largest if self._counts[number] >= 2 * _LEAST_POINTS]
+        return [Spot("", 0.0, rect) for rect in rects if min(rect[2:] - rect[:2]) > 16]
+
+    def behind(self, spot: Spot) -> tuple[Array, float] | None:
+        """The (N, 3) points of what a spot shows, and how well they fill it, from 0 to 1."""
+        inside = ((self._pixels >= spot.rect[:2]) & (self._pixels <= spot.rect[2:])).all(axis=1)
+        counts = np.bincount(self._member[inside], minlength=len(self._counts))
+        if counts.max(initial=0) < _LEAST_POINTS:
+            return None
+        # Occluders and the background go on outside the spot, and the object does not.
+        contained = counts / np.maximum(self._counts, 1)
+        own = inside & (self._member == (counts * np.sqrt(contained)).argmax())
+        if spot.label:  # One object may be several surfaces, as a bed is its foot, its top and its head.
+            middle = self._points[own].mean(axis=0)
+            width_m = (
+                max(spot.rect[2:] - spot.rect[:2])
+                / self.overlay.view.lens.fx
+                * math.dist(middle, self.overlay.sweep.origin)
+            )
+            parts = (contained > 0.85) & (counts > 0.03 * counts.max())
+            own |= inside & parts[self._member] & (np.linalg.norm(self._points - middle, axis=1) < 1.2 * width_m)
+        return self._points[own], math.sqrt(
+            rect_iou(self._span(own)[None], spot.rect[None])[0, 0] * own.sum() / inside.sum()
+        )

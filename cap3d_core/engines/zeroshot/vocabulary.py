@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cap3d_core.geometry.box import Box
-
 
 @dataclass(frozen=True)
 class Thing:
@@ -17,8 +15,9 @@ class Thing:
     #: Other words for it, for CLIP.
     synonyms: tuple[str, ...] = ()
 
-    def allows(self, box: Box) -> bool:
-        return self.least_m <= max(box.size) <= self.most_m
+    def allows(self, seen_m: float) -> bool:
+        """Whether its points may span this much. Some of it may be hidden."""
+        return 0.8 * self.least_m <= seen_m <= self.most_m
 
 
 def _standing(least_m: float, most_m: float, depth_m: float, *synonyms: str) -> Thing:
