@@ -12,5 +12,5 @@ training:
   validation_steps: 400
   validation_examples: 32
   stages:
-    detector: {parts: [encoder, boxes], steps: 1600, lr: 3.0e-3, warmup_steps: 50, batch_size: 4}
-    joint: {steps: 1000, lr: 3.0e-3, lr_scale: {encoder: 0.3, boxes: 0.3}, warmup_steps: 50, batch_size: 4}
+    detector: {parts: [encoder, boxes], steps: 800, lr: 3.0e-3, warmup_steps: 50, batch_size: 4}
+    joint: {steps: 800, lr: 3.0e-3, lr_scale: {encoder: 0.3, boxes: 0.3}, warmup_steps: 50, batch_size: 4}
