@@ -1,6 +1,6 @@
 """What comes out: the captioned objects of one point cloud. Ground truth has the same form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cap3d_core.geometry.box import Box
 
@@ -31,6 +31,8 @@ class CaptionedObject:
     #: Metres a second over the ground, along the frame's x and y, or None if unknown.
     velocity: tuple[float, float] | None = None
     caption: str = ""
+    #: A unit vector that `cap3d find` compares with a phrase, where the engine has one.
+    embedding: tuple[float, ...] = field(default=(), repr=False, kw_only=True)
 
     # Ground truth only.
     #: Every reference caption.

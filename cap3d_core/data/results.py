@@ -31,6 +31,7 @@ class _Object(BaseModel):
     yaw: float = 0.0
     velocity: tuple[float, float] | None = None
     caption: str = ""
+    embedding: tuple[float, ...] = ()
     captions: tuple[str, ...] = ()
     colours: tuple[str, ...] = ()
     points: int | None = None
@@ -58,6 +59,8 @@ def _object_record(item: CaptionedObject) -> dict[str, Any]:
         "velocity": [round(float(value), 3) for value in item.velocity] if item.velocity and known else None,
         "caption": item.caption,
     }
+    if item.embedding:
+        record["embedding"] = [round(float(value), 3) for value in item.embedding]
     truth = {"captions": item.captions, "colours": item.colours, "points": item.points, "attribute": item.attribute}
     return record | {key: value for key, value in truth.items() if value not in (None, (), "")}
 

@@ -52,6 +52,8 @@ class Description:
     weight: float = 1.0
     #: Shown as it is, until the next one.
     caption: str = ""
+    #: As `CaptionedObject.embedding`. It also holds until the next one.
+    embedding: tuple[float, ...] = ()
 
 
 class Engine(Protocol):

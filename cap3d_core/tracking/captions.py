@@ -44,9 +44,11 @@ class Looks:
 
     ballots: dict[str, Ballot] = field(default_factory=lambda: {part: Ballot(part) for part in _SURE})
     caption: str = ""
+    embedding: tuple[float, ...] = ()
 
     def add(self, description: Description) -> None:
         self.caption = description.caption or self.caption
+        self.embedding = description.embedding or self.embedding
         for part, probabilities in description.votes.items():
             self.ballots[part].add(probabilities, description.weight)
 
@@ -117,8 +119,6 @@ class Captions:
             elif not last.facts or (now, facts.relation) != (was, last.facts.relation):
                 last.neighbour_id, last.relation_ns = None if now is None else tracks[now].id, stamp_ns
             last.facts = facts
-            caption = self._looks[track.id].caption or sentence(facts)
-            objects.append(
-                CaptionedObject(last.public_id, track.label, track.box, track.score, track.velocity, caption)
-            )
+            looks, where = self._looks[track.id], (last.public_id, track.label, track.box, track.score, track.velocity)
+            objects.append(CaptionedObject(*where, looks.caption or sentence(facts), embedding=looks.embedding))
         return tuple(objects)
