@@ -81,12 +81,12 @@ class Coca3DEngine:
         )
         gains = iou_3d(known, seen) + (1 - apart).clip(0)
         pairs = [(i, j) for i, j in zip(*linear_sum_assignment(gains, maximize=True), strict=True) if gains[i, j] > 0.2]
-        descriptions = []
-        for (i, j), (caption, _) in zip(
-            pairs, self._inference.describe([self._found[j] for _, j in pairs]), strict=True
-        ):
+        descriptions, said = [], self._inference.describe([self._found[j] for _, j in pairs])
+        for (i, j), (caption, vector) in zip(pairs, said, strict=True):
             caption = caption if self._found[j].coloured else without_colours(caption)
-            descriptions.append(Description(tracks[i].id, caption=caption))
+            # Without the contrastive loss, the projection has learnt nothing.
+            embedding = tuple(vector.tolist()) if self._config.loss.contrastive else ()
+            descriptions.append(Description(tracks[i].id, caption=caption, embedding=embedding))
         return descriptions
 
     def reset(self) -> None:

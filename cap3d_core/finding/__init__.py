@@ -1,0 +1,1 @@
+"""A phrase in, ranked objects out. See docs/find.md."""
