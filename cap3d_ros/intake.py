@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -13,33 +13,15 @@ from cap3d_core.sensors.feed import SensorHealth, Warnings
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.sensors.rig import TRANSFORM_WAIT_NS, Rig
 from cap3d_core.sensors.settings import SensorSettings
-from cap3d_core.sensors.timeline import SECOND, Moment
+from cap3d_core.sensors.timeline import SECOND
 from cap3d_core.sensors.topics import TRANSFORMS
+from cap3d_ros.arrivals import Arrival, HoldBack
 from cap3d_ros.faults import Faults
 from cap3d_ros.messages import message_class, transform_message
 from cap3d_ros.subscriptions import Subscriptions, own_topics, published_topics
 
 _DISCOVERY_PERIOD_S = 0.25
 _POLL_PERIOD_S = 0.005
-#: DDS keeps no order between topics. With no hurry, a cloud is held this long, so that all that a bag would have
-#: before it has come too.
-_HOLD_S = 0.3
-
-
-class _Arrival(NamedTuple):
-    topic: str
-    message: Any
-    #: By the node's clock, which may be sim time, and by `time.monotonic`.
-    received_ns: int
-    arrived_s: float
-
-    @property
-    def stamp_ns(self) -> int:
-        return Moment.of(self.message.header, self.received_ns).stamp_ns
-
-    @property
-    def age_s(self) -> float:
-        return time.monotonic() - self.arrived_s
 
 
 class Intake:
@@ -61,9 +43,9 @@ class Intake:
         self._rig = Rig(settings, self._warnings)
         self._subscriptions = Subscriptions(node, self._receive, realtime)
         self._confined = False
-        self._held: deque[_Arrival] = deque()
+        self._held = HoldBack()
         #: The latest clouds, one of which the rig may be holding for an image or a transform.
-        self._clouds: deque[_Arrival] = deque(maxlen=8)
+        self._clouds: deque[Arrival] = deque(maxlen=8)
         self._link_publisher: Any = None
         # Steady time, so that a paused or missing /clock stops nothing.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -95,31 +77,31 @@ class Intake:
             self._confined = True
             if namespace != "/":  # What was read until now may have been another robot's.
                 self._subscriptions.close()
-                self._held.clear()
+                self._held = HoldBack()
                 self._rig = Rig(self._settings, self._warnings)
         self._subscriptions.follow(self._rig.select((own or {}) if self._confined else topics))
         if self._rig.lidars and not self._confined and not self._settings.clouds:
             self._warnings.once("namespace", f"{namespace} has no point cloud, so the sensors outside it are used")
 
     def _receive(self, topic: str, message: Any) -> None:
-        arrival = _Arrival(topic, message, self._now_ns(), time.monotonic())
-        if not self._realtime and topic == next(iter(self._rig.lidars), None):
-            self._held.append(arrival)
-        else:
+        arrival = Arrival(topic, message, self._now_ns(), time.monotonic(), topic == next(iter(self._rig.lidars), None))
+        if self._realtime:
             self._add(arrival)
+        else:
+            self._held.add(arrival)
         # Waking the executor is dear, so the timer runs only while a cloud may be waiting.
         if (self._clouds or self._held) and self._poll_timer.is_canceled():
             self._poll_timer.reset()
 
-    def _add(self, arrival: _Arrival) -> None:
+    def _add(self, arrival: Arrival) -> None:
         if arrival.topic in self._rig.lidars:
             self._clouds.append(arrival)
         self._release(self._rig.add, arrival.topic, arrival.message, arrival.received_ns)
 
     def _poll(self) -> None:
         self._subscriptions.drain()
-        while self._held and self._held[0].age_s > _HOLD_S:
-            self._add(self._held.popleft())
+        for arrival in self._held.due():
+            self._add(arrival)
             self._release(self._rig.flush)
         self._release(self._rig.poll, self._now_ns())
         if self._clouds and self._clouds[-1].age_s > TRANSFORM_WAIT_NS / SECOND:

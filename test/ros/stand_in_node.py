@@ -13,7 +13,11 @@ from cap3d_core.scene import CaptionedObject, Scene
 
 
 def describe(frame):
-    views = " ".join(f"{view.name}@{view.stamp_ns - frame.stamp_ns}" for view in frame.views if view.image is not None)
+    views = " ".join(
+        f"{view.name}@{view.stamp_ns - frame.stamp_ns},{view.camera_T_base.translation.sum():.6f}"
+        for view in frame.views
+        if view.image is not None
+    )
     at = "nowhere" if frame.odom_T_base is None else f"{frame.odom_T_base.translation[0]:.3f}"
     return f"{len(frame.points)} points at {at}, seen by {views or 'none'}"
 

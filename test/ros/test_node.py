@@ -96,7 +96,9 @@ def test_parameters_are_described_and_validated(start, peer):
 
 
 def test_without_realtime_every_frame_is_as_offline(start, peer, tmp_path):
-    entries, objects = bags.recording(8), peer.listen()
+    # With odometry as rare as the clouds, one pose more or less shows in where the cameras are.
+    entries = [each for each in bags.recording(8) if each.topic != "/tf" or each.received_ns % bags.PERIOD_NS == 20e6]
+    objects = peer.listen()
     start(realtime=False, detector="slow")
     peer.connect(entries)
     peer.until(lambda: len(objects) == 8, entries)

@@ -1,0 +1,53 @@
+"""Messages as they arrive, and the means to put them back in the order of a bag."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from cap3d_core.sensors.rig import TRANSFORM_WAIT_NS
+from cap3d_core.sensors.timeline import Moment
+from cap3d_core.sensors.topics import is_static
+
+_HOLD_S = 0.3
+
+
+class Arrival(NamedTuple):
+    topic: str
+    message: Any
+    #: By the node's clock, which may be sim time, and by `time.monotonic`.
+    received_ns: int
+    arrived_s: float
+    #: Whether it is a cloud of the leading LiDAR.
+    leads: bool
+
+    @property
+    def stamp_ns(self) -> int:
+        parts = getattr(self.message, "transforms", [self.message])
+        return min((Moment.of(part.header, self.received_ns).stamp_ns for part in parts), default=0)
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self.arrived_s
+
+
+class HoldBack:
+    """DDS keeps no order between topics. With no hurry, each leading cloud is held for a moment.
+
+    Whatever belongs before it can then overtake it, while what an offline run would not have waited for stays behind.
+    """
+
+    def __init__(self) -> None:
+        self._queue: deque[Arrival] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._queue)
+
+    def add(self, arrival: Arrival) -> None:
+        earliest_ns = 0 if is_static(arrival.topic) else arrival.stamp_ns - TRANSFORM_WAIT_NS
+        ahead_of = (place for place, each in enumerate(self._queue) if each.leads and each.stamp_ns >= earliest_ns)
+        self._queue.insert(len(self._queue) if arrival.leads else next(ahead_of, len(self._queue)), arrival)
+
+    def due(self) -> Iterator[Arrival]:
+        while self._queue and (not self._queue[0].leads or self._queue[0].age_s > _HOLD_S):
+            yield self._queue.popleft()
