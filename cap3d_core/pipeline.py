@@ -3,6 +3,8 @@
 import math
 import threading
 from collections import Counter
+from dataclasses import dataclass
+from itertools import count
 
 from cap3d_core.engines.interface import Engine, TrackState
 from cap3d_core.engines.loading import load_engine
@@ -15,6 +17,14 @@ from cap3d_core.settings import Settings
 from cap3d_core.tracking.captions import Captions
 from cap3d_core.tracking.tracker import Listener, Tracker
 from cap3d_core.worker import NewestWorker
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch:
+    """What is known of frames that follow on from each other. Slow work that ends after a jump changes only its own."""
+
+    tracker: Tracker
+    captions: Captions
 
 
 class Pipeline:
@@ -30,18 +40,19 @@ class Pipeline:
         engine: Engine | None = None,
         listener: Listener | None = None,
     ) -> None:
-        self._settings = settings or Settings()
-        self._engine = engine or load_engine(self._settings)
-        self._tracker, self._captions = Tracker(self._settings.min_score, listener), Captions()
+        self._settings, self._listener = settings or Settings(), listener
+        self._engine = engine or load_engine(self._settings, realtime)
         self._worker = NewestWorker(self._examine) if realtime else None
         self._lock = threading.Lock()
-        self._counts: Counter[str] = Counter(frames=0, examined=0, resets=0)
-        self._last: Frame | None = None
+        self._counts: Counter[str] = Counter(frames=0, examined=0, resets=-1)
+        self._public_ids = count(1)
+        self._examined: _Stretch | None = None
+        self.reset()
 
     def step(self, frame: Frame) -> Scene:
         if self._last and not continues(self._last, frame):
             self.reset()
-        self._last = frame
+        self._last, stretch = frame, self._stretch
         self._counts["frames"] += 1
         if not len(frame.points):
             return Scene(frame.stamp_ns, frame.frame_id)
@@ -49,44 +60,49 @@ class Pipeline:
         followed = self._engine.follow(frame, self.tracks(frame))
         if followed is not None:
             with self._lock:
-                self._tracker.update(frame, followed)
+                stretch.tracker.update(frame, followed)
         if self._worker:
-            self._worker.offer(frame)
+            self._worker.offer((frame, stretch))
         else:
-            self._examine(frame)
+            self._examine((frame, stretch))
 
         with self._lock:
-            tracks = self._tracker.states(frame)
-            self._captions.keep_only(tracks)
+            tracks = stretch.tracker.states(frame)
+            stretch.captions.keep_only(tracks)
             shown = [each for each in tracks if each.reported and each.box.range_m <= self._settings.max_range_m]
-            return Scene(frame.stamp_ns, frame.frame_id, self._captions.write(frame.stamp_ns, shown, self._engine.ego))
+            objects = stretch.captions.write(frame.stamp_ns, shown, self._engine.ego)
+        return Scene(frame.stamp_ns, frame.frame_id, objects)
 
-    def _examine(self, frame: Frame) -> None:
-        detections = self._engine.detect(frame, self.tracks(frame))
+    def _examine(self, job: tuple[Frame, _Stretch]) -> None:
+        frame, stretch = job
+        if stretch is not self._examined:
+            self._examined = stretch
+            self._engine.reset()
         with self._lock:
-            self._tracker.update(frame, detections)
-        descriptions = self._engine.describe(frame, self.tracks(frame))
+            tracks = stretch.tracker.states(frame)
+        detections = self._engine.detect(frame, tracks)
         with self._lock:
-            self._captions.add(descriptions)
+            stretch.tracker.update(frame, detections)
+            tracks = stretch.tracker.states(frame)
+        descriptions = self._engine.describe(frame, tracks)
+        with self._lock:
+            stretch.captions.add(descriptions)
             self._counts["examined"] += 1
 
     def tracks(self, frame: Frame) -> list[TrackState]:
         """Every track at a recent frame, also those that are too doubtful to report."""
         with self._lock:
-            return self._tracker.states(frame)
+            return self._stretch.tracker.states(frame)
 
     def facts(self, track: TrackState) -> Facts:
         """What is known of a track, apart from where it is."""
         with self._lock:
-            return self._captions.facts(track, self._engine.ego)
+            return self._stretch.captions.facts(track, self._engine.ego)
 
     def reset(self) -> None:
-        """Forget every track. Ids are not used again."""
-        if self._worker:
-            self._worker.drain()
-        self._engine.reset()
-        self._tracker.reset()
-        self._last = None
+        """Forget every track. The ids in the results are not used again."""
+        self._stretch = _Stretch(Tracker(self._settings.min_score, self._listener), Captions(self._public_ids))
+        self._last: Frame | None = None
         self._counts["resets"] += 1
 
     def counters(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ class NewestWorker(Generic[T]):
         self.dropped = 0
         self._work = work
         self._waiting: list[T] = []
-        self._busy = self._closed = False
+        self._closed = False
         self._failure: Exception | None = None
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="cap3d-worker", daemon=True)
@@ -28,13 +28,6 @@ class NewestWorker(Generic[T]):
         if failure:
             raise failure
 
-    def drain(self) -> None:
-        """Drop what waits, and wait for what is running."""
-        with self._changed:
-            self.dropped += len(self._waiting)
-            self._waiting = []
-            self._changed.wait_for(lambda: not self._busy)
-
     def close(self) -> None:
         with self._changed:
             self._closed = True
@@ -44,12 +37,10 @@ class NewestWorker(Generic[T]):
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._busy = False
-                self._changed.notify_all()
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 if self._closed:
                     return
-                item, self._busy = self._waiting.pop(), True
+                item = self._waiting.pop()
             try:
                 self._work(item)
             except Exception as error:

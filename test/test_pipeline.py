@@ -1,5 +1,7 @@
 import threading
 import time
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 import pytest
@@ -70,15 +72,28 @@ def test_live_every_cloud_is_answered_while_the_engine_is_busy_and_stale_work_is
     assert engine.detected == [0, 100_000_000, 400_000_000] and pipeline.counters()["stale"] == 2
 
 
+def test_live_a_jump_does_not_wait_for_slow_work_whose_result_is_then_dropped():
+    engine = OneCar()
+    engine.gate.clear()
+    pipeline = Pipeline(realtime=True, engine=engine)
+    pipeline.step(frame_at(100))
+    assert engine.entered.wait(10)
+    engine.detect = lambda frame, tracks: []
+    assert pipeline.step(frame_at(0)).objects == () and engine.detected == []
+    engine.gate.set()
+    wait_until(lambda: pipeline.counters()["examined"] == 2)
+    assert pipeline.step(frame_at(0.1)).objects == ()
+    pipeline.close()
+
+
 def test_a_failure_in_the_slow_thread_is_raised_and_work_goes_on():
     engine = OneCar()
-    engine.detect = lambda frame, tracks: engine.entered.set() or 1 / 0
-    pipeline = Pipeline(realtime=True, engine=engine)
-    pipeline.step(frame_at(0))
-    assert engine.entered.wait(10)
-    pipeline.reset()
-    del engine.detect
+    engine.detect = lambda frame, tracks: 1 / 0
+    pipeline, times_s = Pipeline(realtime=True, engine=engine), count()
     with pytest.raises(ZeroDivisionError):
-        pipeline.step(frame_at(0.1))
-    wait_until(lambda: pipeline.counters()["examined"] == 1)
+        wait_until(lambda: not pipeline.step(frame_at(next(times_s) / 10)))
+    del engine.detect
+    with suppress(ZeroDivisionError):
+        wait_until(lambda: pipeline.step(frame_at(next(times_s) / 10)).objects)
+    wait_until(lambda: pipeline.counters()["examined"] > 0)
     pipeline.close()

@@ -4,7 +4,8 @@ from cap3d_core.engines.interface import Engine
 from cap3d_core.settings import Settings
 
 
-def load_engine(settings: Settings) -> Engine:
+def load_engine(settings: Settings, realtime: bool = False) -> Engine:
+    """With `realtime`, it takes its work in small pieces, and is warmed up so that the first frame is quick."""
     # Imported here, since each brings libraries that the other can start without.
     if settings.model:
         from cap3d_core.engines.model_folder import load_trained_engine
@@ -12,4 +13,7 @@ def load_engine(settings: Settings) -> Engine:
         return load_trained_engine(settings)
     from cap3d_core.engines.zeroshot.engine import ZeroShot
 
-    return ZeroShot(settings)
+    engine = ZeroShot(settings, realtime)
+    if realtime:
+        engine.warm_up()
+    return engine

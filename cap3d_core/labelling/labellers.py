@@ -98,7 +98,6 @@ class FindingLabeller:
 
     def start(self, first_id: int) -> None:
         # A clip owes nothing to those before it, so a run that resumes gives the same labels.
-        self._engine.reset()
         if self._portraits:
             self._portraits.clear()
         self._pipeline = Pipeline(self._settings, engine=self._engine, listener=self._note)

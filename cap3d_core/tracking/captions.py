@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 
 from cap3d_core.engines.interface import Description, TrackState
 from cap3d_core.geometry.pose import wrap_angle
@@ -79,11 +78,11 @@ def _steady_position(new: Facts, old: Facts, track: TrackState) -> Facts:
 
 
 class Captions:
-    def __init__(self) -> None:
+    def __init__(self, public_ids: Iterator[int]) -> None:
+        """Many tracks are never reported, so those that are get their own, smaller numbers, from `public_ids`."""
         self._looks: dict[int, Looks] = defaultdict(Looks)
         self._said: dict[int, _Said] = {}
-        # Many tracks are never reported, so those that are get their own, smaller numbers.
-        self._public_ids = count(1)
+        self._public_ids = public_ids
 
     def add(self, descriptions: Iterable[Description]) -> None:
         for description in descriptions:

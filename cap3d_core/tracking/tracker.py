@@ -65,9 +65,6 @@ class Tracker:
         self._start_ns: int | None = None
         self._newest_s = -math.inf
 
-    def reset(self) -> None:
-        self._tracks, self._start_ns, self._newest_s = {}, None, -math.inf
-
     def _time_s(self, frame: Frame) -> float:
         self._start_ns = frame.stamp_ns if self._start_ns is None else self._start_ns
         return (frame.stamp_ns - self._start_ns) / 1e9

@@ -34,8 +34,7 @@ def drive(tmp_path_factory):
 
 @pytest.fixture
 def cap3d(zeroshot, monkeypatch, tmp_path):
-    def load(settings):
-        zeroshot.reset()
+    def load(settings, realtime=False):
         return zeroshot
 
     def call(*words):

@@ -1,4 +1,5 @@
 import math
+from itertools import count
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def test_two_detections_of_one_object_become_one_track():
 
 
 def test_captions_do_not_flicker_on_the_edge_of_every_choice():
-    random, tracker, captions, said = np.random.default_rng(0), Tracker(0.3), Captions(), set()
+    random, tracker, captions, said = np.random.default_rng(0), Tracker(0.3), Captions(count(1)), set()
     for step in range(60):
         frame, (dx, dy) = frame_at(step / 5), random.normal(0, 0.08, 2)
         x, y = 10.5 * math.cos(math.pi / 8), 10.5 * math.sin(math.pi / 8)
@@ -97,7 +98,7 @@ def test_captions_do_not_flicker_on_the_edge_of_every_choice():
 
 
 def test_an_unsure_colour_is_left_out_and_a_networks_sentence_is_kept():
-    tracker, captions = Tracker(0.3), Captions()
+    tracker, captions = Tracker(0.3), Captions(count(1))
     tracker.update(frame_at(0), [car(10, 0), car(-30, 0)])
     unsure = dict.fromkeys(("red", "blue", "green", "grey"), 0.25)
     captions.add([Description(0, {"colour": unsure}), Description(1, caption="Own words.")])

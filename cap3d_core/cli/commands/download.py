@@ -13,5 +13,5 @@ def download(*, settings: Settings) -> None:
     """Download and compile the models, so that later runs start quickly and need no network."""
     from cap3d_core.engines.loading import load_engine
 
-    load_engine(settings)
+    load_engine(settings, realtime=True)
     log.info("the models are ready")

@@ -11,7 +11,7 @@ from cap3d_core.sensors.frame import Frame, View
 
 #: On a street, only this band of slopes about the level is searched: sky and the near road hold nothing new.
 _UP, _DOWN = 0.17, 0.3
-_CROPS_PER_SEARCH, _MOST_CROPS = 1.9, 32
+_CROPS_PER_SEARCH = 1.9
 
 
 def search_region(view: View, indoors: bool) -> Array:
@@ -26,8 +26,10 @@ def search_region(view: View, indoors: bool) -> Array:
 
 
 class Attention:
-    def __init__(self, searches_per_s: float) -> None:
+    def __init__(self, searches_per_s: float, realtime: bool) -> None:
         self._searches_per_s = searches_per_s
+        # Live, results are wanted as they come, and not after all the cameras.
+        self._most_views, self._most_crops = (1, 4) if realtime else (math.inf, 32)
         self._searched_ns: dict[str, int] = {}
         self._checked: set[int] = set()
         self._last_ns: int | None = None
@@ -39,7 +41,7 @@ class Attention:
         """Every camera at first; then those that have waited longest, or see tracks that none has checked."""
         earned = math.inf if self._last_ns is None else (frame.stamp_ns - self._last_ns) / 1e9 * self._searches_per_s
         self._last_ns, self._credit = frame.stamp_ns, min(self._credit + earned, len(frame.views))
-        self.crops = math.ceil(min(earned * _CROPS_PER_SEARCH, _MOST_CROPS))
+        self.crops = math.ceil(min(earned * _CROPS_PER_SEARCH, self._most_crops))
         self._checked &= {track.id for track in tracks}
         centres = np.array([track.box.center for track in tracks]).reshape(-1, 3)
         interest = np.array([0.1 if track.id in self._checked else track.score * 3 for track in tracks])
@@ -51,7 +53,7 @@ class Attention:
 
         chosen: list[View] = []
         for view in sorted(frame.views, key=urgency, reverse=True):
-            if self._credit >= 0.75 and view.image is not None:
+            if self._credit >= 0.75 and len(chosen) < self._most_views and view.image is not None:
                 chosen.append(view)
                 self._credit -= 1
                 self._searched_ns[view.name] = frame.stamp_ns

@@ -1,6 +1,9 @@
 """The zeroshot engine, step by step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.engines.zeroshot.appearance import Appearance
@@ -17,30 +20,44 @@ from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
+from cap3d_core.geometry.box import Box
 from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
 
 
 class ZeroShot:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, realtime: bool = False) -> None:
+        self.ego = "ego car"
+        self._settings, self._realtime = settings, realtime
+        self._newest: Sweep | None = None
         self._detector, self._completer = Detector(settings), Completer(settings)
         self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
         self.reset()
 
     def reset(self) -> None:
-        self.ego = "ego car"
-        self._attention = Attention(self._settings.search_rate_hz)
+        self._attention = Attention(self._settings.search_rate_hz, self._realtime)
         self._appearance = Appearance(self._encoder, self._phrases)
         self._namer = Namer(self._encoder, self._phrases)
-        self._newest: Sweep | None = None
         self._overlays: list[Overlay] = []
+
+    def warm_up(self) -> None:
+        """Compile and load everything that the first frame would otherwise wait for."""
+        points = np.random.default_rng(0).uniform((-20, -20, 0), (20, 20, 1.5), (2000, 3)).astype(np.float32)
+        frame = Frame(0, "", points)
+        track = TrackState(0, "car", 1.0, Box((10, 0, 1), (4, 2, 2)), None, None, 1.0, True)
+        self.follow(frame, [track, replace(track, id=1, label="bench")])
+        picture = np.zeros((384, 1024, 3), np.uint8)
+        self._detector.search(picture, np.array([0, 0, 1024, 384]))
+        for count in (1, 2, 3, 4):
+            self._encoder.embed([picture] * count)
 
     def _sweep(self, frame: Frame) -> Sweep:
         newest = self._newest
         if newest and newest.frame is frame:
             return newest
-        return sweep_of(frame, self._settings, bool(newest and newest.indoors))
+        related = newest and abs(frame.stamp_ns - newest.frame.stamp_ns) < MAX_STEP_NS
+        return sweep_of(frame, self._settings, bool(newest and related and newest.indoors))
 
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         sweep = self._newest = self._sweep(frame)

@@ -23,7 +23,6 @@ from cap3d_core.settings import Settings
 
 def run(engine, frames):
     pipeline = Pipeline(engine=engine)
-    pipeline.reset()
     return [pipeline.step(frame) for frame in frames]
 
 
