@@ -110,8 +110,8 @@ class CaptionerConfig(Section):
     kind: Literal["adapter", "lstm"] = "adapter"
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     prompt: str = Field(
-        default="Below is an instruction that describes a task. Write a response that appropriately completes the request."
-        "\n\n### Instruction:\nDescribe the object in detail.\n\n### Response:\n",
+        default="Below is an instruction that describes a task. Write a response that appropriately completes "
+        "the request.\n\n### Instruction:\nDescribe the object in detail.\n\n### Response:\n",
         min_length=1,
     )
     #: How many of the top layers are adapted. Default: all but the first.
@@ -133,8 +133,6 @@ class LossConfig(Section):
     caption: float = Field(default=1.0, ge=0)
     #: The weight of the boxes within the detection loss, where the classes have 2.
     box: float = Field(default=0.25, ge=0)
-    #: The weight of the velocity within a box.
-    velocity: float = Field(default=0.2, ge=0)
     #: An auxiliary loss: each object's token predicts the words of its caption, in any order.
     words: float = Field(default=0.0, ge=0)
 

@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from cap3d_core.engines.shared.matching import focal_cost, focal_loss, focal_odds, hungarian_match
 from cap3d_core.engines.tod3cap import box_code
-from cap3d_core.engines.tod3cap.config import LossConfig, Tod3CapConfig
+from cap3d_core.engines.tod3cap.config import Tod3CapConfig
 from cap3d_core.engines.tod3cap.detector import Detected
 from cap3d_core.engines.tod3cap.head import Centres, Guesses, features_at
 
-_CLASS_WEIGHT = 2.0
+_CLASS_WEIGHT, _VELOCITY_WEIGHT = 2.0, 0.2
 _CODE_WEIGHTS = (1, 1, 1, 1, 1, 1, 0.5, 0.5, 1, 1)
 #: For the recall and precision that training shows.
 _FOUND_M, _FOUND_SCORE = 1.0, 0.3
@@ -44,23 +44,23 @@ def match(logits: Tensor, codes: Tensor, truth: Truth, box_weight: float) -> tup
         return hungarian_match(_CLASS_WEIGHT * focal_cost(logits, truth.labels) + box_weight * distance)
 
 
-def _box_errors(codes: Tensor, true_codes: Tensor, timed: Tensor, weights: LossConfig) -> Tensor:
+def _box_errors(codes: Tensor, true_codes: Tensor, timed: Tensor, box_weight: float) -> Tensor:
     """(N,) weighted L1. That of the velocity is smooth near zero, or the many still objects would pin it there."""
     shape, velocity = (codes - true_codes).split([len(_CODE_WEIGHTS), 2], 1)
     pace = functional.smooth_l1_loss(velocity, torch.zeros_like(velocity), reduction="none").sum(1)
-    return weights.box * ((shape.abs() * codes.new_tensor(_CODE_WEIGHTS)).sum(1) + weights.velocity * pace * timed)
+    return box_weight * ((shape.abs() * codes.new_tensor(_CODE_WEIGHTS)).sum(1) + _VELOCITY_WEIGHT * pace * timed)
 
 
-def _set_loss(guesses: Guesses, truths: Sequence[Truth], weights: LossConfig) -> tuple[Tensor, Tensor]:
+def _set_loss(guesses: Guesses, truths: Sequence[Truth], box_weight: float) -> tuple[Tensor, Tensor]:
     """The summed class loss and box loss."""
     targets, rows, codes, timed = torch.zeros_like(guesses.logits), [], [], []
     for number, truth in enumerate(truths):
-        queries, objects = match(guesses.logits[number], guesses.codes[number], truth, weights.box)
+        queries, objects = match(guesses.logits[number], guesses.codes[number], truth, box_weight)
         targets[number, queries, truth.labels[objects]] = 1
         rows.append(number * targets.shape[1] + queries)
         codes.append(truth.codes[objects])
         timed.append(truth.timed[objects])
-    errors = _box_errors(guesses.codes.flatten(0, 1)[torch.cat(rows)], torch.cat(codes), torch.cat(timed), weights)
+    errors = _box_errors(guesses.codes.flatten(0, 1)[torch.cat(rows)], torch.cat(codes), torch.cat(timed), box_weight)
     return _CLASS_WEIGHT * focal_loss(guesses.logits, targets).sum(), errors.sum()
 
 
@@ -93,7 +93,7 @@ def _centre_loss(
     features = features_at(detected.bev.flatten(0, 1)[None], cells.flatten()[None])[0].unflatten(0, cells.shape)
     first = centres.guess(features, cells % side**2, detected.gaps_s[frames])
     labels, codes, timed = (each.repeat_interleave(cells.shape[1], 0) for each in (labels, codes, timed))
-    errors = _box_errors(first.codes.flatten(0, 1), codes, timed, config.loss)
+    errors = _box_errors(first.codes.flatten(0, 1), codes, timed, config.loss.box)
     errors = errors + 0.5 * functional.cross_entropy(first.logits.flatten(0, 1), labels, reduction="none")
     return missed + invented, (errors * shares).sum()
 
@@ -116,7 +116,7 @@ def detection_loss(
     centres: Centres | None, detected: Detected, truths: Sequence[Truth], config: Tod3CapConfig
 ) -> dict[str, Tensor]:
     """Each term per object and times alpha, with some figures to watch."""
-    layers = [_set_loss(guesses, truths, config.loss) for guesses in detected.guesses]
+    layers = [_set_loss(guesses, truths, config.loss.box) for guesses in detected.guesses]
     terms = {
         name: torch.stack(each).sum() for name, each in zip(("class", "box"), zip(*layers, strict=True), strict=True)
     }

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from cap3d_core.engines.tod3cap import box_code
 from cap3d_core.engines.tod3cap.camera_bev import CameraBev
 from cap3d_core.engines.tod3cap.config import Tod3CapConfig
 from cap3d_core.engines.tod3cap.fusion import Fusion
 from cap3d_core.engines.tod3cap.head import Guesses, Head
 from cap3d_core.engines.tod3cap.inputs import Cameras, Inputs
 from cap3d_core.engines.tod3cap.lidar_bev import LidarBev
+from cap3d_core.engines.tod3cap.motion import MotionReader
 
 
 class Detected(NamedTuple):
@@ -32,6 +34,7 @@ class Detector(nn.Module):
         self.lidar = LidarBev(config.lidar, config.bev) if config.lidar else None
         self.fusion = Fusion(config)
         self.head = Head(config)
+        self.motion = MotionReader(config.lidar, config.bev) if config.lidar and config.lidar.earlier_sweep else None
 
     def forward(self, batch: Sequence[Inputs]) -> Detected:
         return self.detect(batch, [self.camera_bev(inputs.cameras) for inputs in batch])
@@ -51,8 +54,13 @@ class Detector(nn.Module):
         return self.camera(frames[-1], previous)
 
     def detect(self, batch: Sequence[Inputs], camera_bevs: Sequence[Tensor | None]) -> Detected:
-        lidar_bev = self.lidar([inputs.voxels for inputs in batch]) if self.lidar else None
+        clouds = [inputs.voxels for inputs in batch]
+        lidar_bev = self.lidar(clouds) if self.lidar else None
         bev = self.fusion(lidar_bev, camera_bevs).permute(0, 2, 3, 1).contiguous()
         gaps_s = torch.tensor([inputs.gap_s or torch.inf for inputs in batch], device=bev.device)
         guesses, heat = self.head(bev, gaps_s)
+        if self.motion:
+            logits, codes = guesses[-1]
+            velocities = self.motion(clouds, box_code.decode(codes.detach())[0]) / gaps_s[:, None, None]
+            guesses[-1] = Guesses(logits, torch.cat([codes[..., : box_code.VELOCITY.start], velocities], -1))
         return Detected(bev, guesses, heat, gaps_s)

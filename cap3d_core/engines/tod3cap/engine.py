@@ -174,7 +174,9 @@ class Tod3CapEngine:
     def _objects(self, tracks: Sequence[TrackState]) -> Objects:
         return Objects(
             torch.from_numpy(rows_of(track.box for track in tracks)).float(),
-            torch.tensor([track.velocity or (math.nan, math.nan) for track in tracks]),
+            torch.tensor(
+                [(0.0, 0.0) if it.motion is Motion.STILL else it.velocity or (math.nan,) * 2 for it in tracks]
+            ),
             torch.tensor([self._config.classes.index(track.label) for track in tracks]),
             torch.tensor([track.score for track in tracks]),
         )

@@ -32,7 +32,7 @@ captioner:
   vocabulary: seen
   objects: 1
   max_miss_m: 2.0
-loss: {box: 0.5, velocity: 0.8, words: 0.1}
+loss: {box: 0.5, words: 0.1}
 augmentation:
   photometric: false
   grid_mask: 0
@@ -50,7 +50,7 @@ training:
   validation_steps: 400
   validation_examples: 48
   stages:
-    detector: {parts: [detector], steps: 2000, batch_size: 4, lr: 4.0e-3, warmup_steps: 50}
+    detector: {parts: [detector], steps: 1800, batch_size: 4, lr: 4.0e-3, warmup_steps: 50}
     captioner:
       parts: [relation, captioner, words]
       steps: 800
