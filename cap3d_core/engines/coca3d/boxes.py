@@ -15,7 +15,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.coca3d.config import Coca3DConfig
 from cap3d_core.engines.coca3d.neighbours import take
 from cap3d_core.engines.coca3d.sampling import farthest_points
-from cap3d_core.engines.shared.layers import Attention, fourier_features, mlp
+from cap3d_core.engines.shared.layers import Attention, fourier_features, merge_heads, mlp, split_heads
 from cap3d_core.language.facts import COLOURS
 
 #: Votes this close are for one object, and those further apart than the reach are for two.
@@ -91,8 +91,15 @@ class _Layer(nn.Module):
     def forward(self, queries: Tensor, seeds: Tensor, among_bias: Tensor, across_bias: Tensor) -> Tensor:
         normed = self.norms[0](queries)
         queries = queries + self.among(normed, normed, among_bias)
-        queries = queries + self.across(self.norms[1](queries), seeds, across_bias)
+        queries = queries + self._read_seeds(self.norms[1](queries), seeds, across_bias)
         return queries + self.feed(self.norms[2](queries))
+
+    def _read_seeds(self, queries: Tensor, seeds: Tensor, bias: Tensor) -> Tensor:
+        """`self.across`, written out: with a bias and few queries, torch's fused kernel takes over twice as long."""
+        keys, values = self.across.keys_values(seeds)
+        asked = split_heads(self.across.query(queries), self.across.heads) * keys.shape[3] ** -0.5
+        shares = torch.baddbmm(bias.flatten(0, 1), asked.flatten(0, 1), keys.flatten(0, 1).mT).softmax(-1)
+        return self.across.out(merge_heads(shares.view_as(bias).to(values.dtype) @ values))
 
 
 class BoxHead(nn.Module):

@@ -131,7 +131,8 @@ class _Decoding:
     def __init__(self, captioner: Captioner, subjects: Subjects, known_words: int) -> None:
         self._captioner, self._known_words, self._beams = captioner, known_words, captioner.config.beams
         self._subjects = captioner.subject(subjects.features).repeat_interleave(self._beams, 0)
-        self._scenes = [layer.read(subjects.context) for layer in captioner.layers]
+        # A product with strided keys would copy them again for every word.
+        self._scenes = [tuple(each.contiguous() for each in layer.read(subjects.context)) for layer in captioner.layers]
         self._caches = [StaticCache(captioner.config.max_words) for _ in captioner.layers]
 
     def step(self, tokens: Tensor) -> Tensor:
@@ -139,7 +140,7 @@ class _Decoding:
         words = (captioner.words(tokens) + captioner.positions[self._caches[0].length] + self._subjects)[:, None]
         for layer, scene, cache in zip(captioner.layers, self._scenes, self._caches, strict=True):
             words = layer(words, scene, cache)
-        logits = captioner.out(words[:, 0])
+        logits = captioner.out(words[:, 0]).float()
         logits[:, self._known_words :] = logits[:, UNKNOWN] = -torch.inf
         return logits
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cap3d_core.engines.coca3d.eight_bit import EightBit
 from cap3d_core.engines.runtime.hub import loading
 from cap3d_core.engines.shared.layers import attention, merge_heads, split_heads
 from cap3d_core.errors import ModelError
@@ -23,16 +24,32 @@ class VisionBlocks(nn.Module):
         self.blocks = visual.transformer.resblocks[:blocks]
         self.width = len(self.class_token)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """(B, N, width) to (B, 1 + N, width): the class token comes first."""
-        tokens = self.norm(torch.cat([self.class_token.expand(tokens.shape[0], 1, -1), tokens], 1))
+    def linear_layers(self) -> list[tuple[Tensor, Tensor]]:
+        """Weights and biases, four pairs to a block."""
+        layers = []
         for block in self.blocks:
-            # As the block's own `forward`, with an attention that is faster on a CPU.
-            own = block.attn
-            joined = functional.linear(block.ln_1(tokens), own.in_proj_weight, own.in_proj_bias)
-            attended = attention(*(split_heads(each, own.num_heads) for each in joined.chunk(3, -1)))
-            tokens = tokens + block.ls_1(own.out_proj(merge_heads(attended)))
-            tokens = tokens + block.ls_2(block.mlp(block.ln_2(tokens)))
+            layers.append((block.attn.in_proj_weight, block.attn.in_proj_bias))
+            layers += [(each.weight, each.bias) for each in (block.attn.out_proj, block.mlp.c_fc, block.mlp.c_proj)]
+        return layers
+
+    def forward(self, tokens: Tensor, eight_bit: EightBit | None = None) -> Tensor:
+        """(B, N, width) to (B, 1 + N, width): the class token comes first.
+
+        Each block does what its own `forward` does, in ways that are faster on a CPU.
+        """
+        layers = self.linear_layers()
+
+        def linear(layer: int, inputs: Tensor) -> Tensor:
+            return eight_bit(layer, inputs, *layers[layer]) if eight_bit else functional.linear(inputs, *layers[layer])
+
+        # OpenVINO has a fused attention of its own, and must be shown torch's.
+        attend = functional.scaled_dot_product_attention if torch.jit.is_tracing() else attention
+        tokens = self.norm(torch.cat([self.class_token.expand(tokens.shape[0], 1, -1), tokens], 1))
+        for first, block in zip(range(0, len(layers), 4), self.blocks, strict=True):
+            joined = linear(first, block.ln_1(tokens))
+            attended = attend(*(split_heads(each, block.attn.num_heads) for each in joined.chunk(3, -1)))
+            tokens = tokens + block.ls_1(linear(first + 1, merge_heads(attended)))
+            tokens = tokens + block.ls_2(linear(first + 3, block.mlp.gelu(linear(first + 2, block.ln_2(tokens)))))
         return tokens
 
 

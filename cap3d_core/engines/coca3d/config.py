@@ -37,6 +37,8 @@ class EncoderConfig(Section):
     clip: str = "ViT-B-32-quickgelu/openai"
     #: Use only the first blocks of its vision transformer. Default: all.
     clip_blocks: int | None = Field(default=None, ge=1)
+    #: Serve those blocks in 8-bit integers on a CPU. It pays with many tokens.
+    int8: bool = False
     task_tokens: int = Field(default=19, ge=1)
     #: Layers that mix neighbouring seeds, before CLIP and after it.
     local_layers: tuple[int, int] = (2, 1)

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from cap3d_core.engines.coca3d.clip import VisionBlocks
 from cap3d_core.engines.coca3d.config import Coca3DConfig
+from cap3d_core.engines.coca3d.eight_bit import EightBit
 from cap3d_core.engines.coca3d.neighbours import neighbour_max, take
 from cap3d_core.engines.coca3d.sampling import Patches
 from cap3d_core.engines.shared.layers import mlp
@@ -78,8 +79,17 @@ class SceneEncoder(nn.Module):
         counted = torch.arange(1, config.encoder.task_tokens + 1)[:, None] * torch.arange(1, clip.width + 1)
         self.task_tokens = nn.Parameter(counted.float().sin())
         self.clip = clip
+        self.eight_bit = EightBit(self._clip_weights()) if config.encoder.int8 else None
         self.from_clip = nn.Sequential(nn.LayerNorm(clip.width), nn.Linear(clip.width, width))
         self.norm = nn.LayerNorm(width)
+
+    def _clip_weights(self) -> list[Tensor]:
+        return [weight for weight, _ in self.clip.linear_layers()]
+
+    def prepare_eight_bit(self) -> None:
+        """Once, before it is exported, if the config asks for that."""
+        if self.eight_bit:
+            self.eight_bit.prepare(self._clip_weights())
 
     def forward(self, *tensors: Tensor) -> Encoded:
         """It takes the fields of a batch of `Patches` one by one, as an exported network must."""
@@ -91,7 +101,7 @@ class SceneEncoder(nn.Module):
         pooled = neighbour_max(features, patches.near_seeds[:, : self._tokens])
         tokens = self.tokens(pooled) + self.positions(patches.seeds[:, : self._tokens])
         tasks = self.task_tokens.expand(tokens.shape[0], -1, -1)
-        tokens = self.from_clip(self.clip(torch.cat([tasks, tokens], 1)))
+        tokens = self.from_clip(self.clip(torch.cat([tasks, tokens], 1), self.eight_bit))
         summary, tokens = tokens[:, : -self._tokens], tokens[:, -self._tokens :]
 
         # Boxes need finer detail than the tokens keep, so CLIP's output is added to the seeds' own features.

@@ -66,15 +66,19 @@ class Inference:
     """It takes the network apart: the encoder goes to the runtime, and the text encoder is not needed."""
 
     def __init__(self, network: Coca3D, settings: Settings) -> None:
+        self._device = torch.device(pick_device(settings.device))
+        self._dtype = compute_type(settings.precision, self._device)
+
         def define() -> Definition:
+            # A processor with bfloat16 also has the instructions that sum 8-bit products without overflow.
+            if self._device.type == "cpu" and self._dtype == torch.bfloat16:
+                network.encoder.prepare_eight_bit()
             example = _blank_patches(network)
             return Definition(network.encoder, tuple(example), tuple(tuple(each.shape) for each in example))
 
         del network.text
         self._encoder = load_network(_cache_key(network), define, settings)
         del network.encoder
-        self._device = torch.device(pick_device(settings.device))
-        self._dtype = compute_type(settings.precision, self._device)
         reuse_freed_memory()
         self._network = network.to(self._device)
         for module in network.modules():

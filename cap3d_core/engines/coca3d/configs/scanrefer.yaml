@@ -2,7 +2,7 @@
 network: coca3d
 width: 256
 cloud: {features: [colour, normal, height], points: 40000, seeds: 4096, tokens: 2048, neighbours: 16}
-encoder: {clip: ViT-B-32-quickgelu/openai, task_tokens: 19}
+encoder: {clip: ViT-B-32-quickgelu/openai, task_tokens: 19, int8: true}
 boxes: {queries: 256, layers: 8}
 captions: {words: 3456, max_words: 32, text_layers: 6, scene_layers: 6}
 loss: {caption: 1.0, contrastive: 1.0}

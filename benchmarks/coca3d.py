@@ -1,0 +1,105 @@
+"""3D CoCa's figures in docs/coca3d.md.
+
+Usage: python benchmarks/coca3d.py speed
+           A 40,000-point room at the paper's size, with 32 captions: the fast path beside eager float32.
+           The weights are random, so every caption runs to its full 32 words.
+       python benchmarks/coca3d.py phrases RESULTS.jsonl DATASET MODEL
+           How often a phrase that fits one object of a room ranks it first.
+"""
+
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from cap3d_core.data.datasets import open_dataset
+from cap3d_core.data.results import read_scenes
+from cap3d_core.data.simulator.room import scan_room
+from cap3d_core.engines.coca3d.inference import Inference
+from cap3d_core.engines.coca3d.lexicon import END
+from cap3d_core.engines.coca3d.sampling import make_patches, stack_patches
+from cap3d_core.engines.coca3d.tiles import cut_tiles
+from cap3d_core.engines.shared.registry import build_network, read_config
+from cap3d_core.finding.finder import Finder
+from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import iou_3d
+from cap3d_core.language.reading import read_sentence
+from cap3d_core.language.sentences import with_article
+from cap3d_core.settings import Settings
+
+CAPTIONS, RUNS = 32, 3
+
+
+def time_one(precision: str) -> None:
+    """In a process of its own, so that the peak memory is its own."""
+    torch.manual_seed(0)
+    network = build_network(read_config("coca3d/scanrefer")).eval().requires_grad_(False)
+    network.classes.learn(["thing"])
+    network.words.learn(map(str, range(network.config.captions.words)))
+    network.captioner.out[1].bias[END] = -100
+    frame, tile_m = next(scan_room(0))[0], network.config.cloud.tile_m
+    other = next(scan_room(1))[0]
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):  # For the ranges that training records.
+        patches = make_patches(next(cut_tiles(other.points, other.colours, tile_m)), network.config.cloud)
+        network.encoder.train()(*stack_patches([patches]))
+    network.eval()
+    inference, runs = Inference(network, Settings(precision=precision)), []
+    min_score = sorted(each.score for each in inference.find(next(cut_tiles(frame.points, frame.colours, tile_m)), 0))[
+        -CAPTIONS
+    ]
+    for _ in range(1 + RUNS):
+        wall_s, cpu_s = time.perf_counter(), time.process_time()
+        (tile,) = cut_tiles(frame.points, frame.colours, tile_m)
+        captions = list(inference.describe(inference.find(tile, min_score)[:CAPTIONS]))
+        runs.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
+    assert [len(caption.split()) for caption, _ in captions] == [32] * CAPTIONS
+    wall_s, cpu_s = map(statistics.median, zip(*runs[1:], strict=True))
+    print(json.dumps([wall_s, cpu_s, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]))
+
+
+def speed() -> None:
+    figures = []
+    for name, precision in (("eager float32", "float32"), ("fast path", "auto")):
+        output = subprocess.run([sys.executable, __file__, "one", precision], check=True, stdout=subprocess.PIPE).stdout
+        figures.append(json.loads(output))
+        print("{}: {:.2f} s, {:.2f} s of CPU, peak memory {:.2f} GB".format(name, *figures[-1]))
+    (slow_s, slow_cpu_s, _), (fast_s, fast_cpu_s, _) = figures
+    print(f"{slow_s / fast_s:.1f}x faster, {slow_cpu_s / fast_cpu_s:.1f}x by CPU time")
+
+
+def phrases(results: str, dataset: str, model: str) -> None:
+    """The first-ranked box must overlap the phrase's object at IoU 0.25, so a missed object counts as wrong."""
+    finder, found = Finder(Settings(model=model)), {scene.stamp_ns: scene for scene in read_scenes(Path(results))}
+    asked, right = Counter(), Counter()
+    for sample in open_dataset(Path(dataset)):
+        objects, scene = sample.truth.objects, found[sample.truth.stamp_ns]
+        mute = replace(scene, objects=tuple(replace(item, label="", caption="") for item in scene.objects))
+        facts = [read_sentence(item.caption) for item in objects]
+        names = [with_article(each.name) for each in facts]
+        related = [
+            f"{name} {each.relation} {with_article(each.anchor)}" if each.relation and names.count(name) > 1 else ""
+            for name, each in zip(names, facts, strict=True)
+        ]
+        for kind, texts in (("colour and class", names), ("twins, told apart by a neighbour", related)):
+            for item, text in zip(objects, texts, strict=True):
+                if text and texts.count(text) == 1:
+                    for way, searched in (("as `find` does it", scene), ("by the embedding alone", mute)):
+                        best = rows_of(match.object.box for match in finder.find(text, [searched])[:1])
+                        asked[f"{kind}, {way}"] += 1
+                        right[f"{kind}, {way}"] += bool((iou_3d(best, rows_of([item.box])) >= 0.25).any())
+    for kind, count in asked.items():
+        print(f"{kind}: {100 * right[kind] / count:.1f}% of {count} phrases")
+
+
+if __name__ == "__main__":
+    commands = {"speed": speed, "one": time_one, "phrases": phrases}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    commands[sys.argv[1]](*sys.argv[2:])
