@@ -45,7 +45,10 @@ class CaptionScorer:
 
 
 class EmbeddingScorer:
-    """The cosine in a 3D CoCa model's contrastive space. Captions play no part."""
+    """The cosine in a 3D CoCa model's contrastive space, and as much for the phrase's words in the caption.
+
+    The embedding knows what an object looks like, but hardly what it stands next to; the words know that.
+    """
 
     def __init__(self, folder: Path) -> None:
         config, prefix = model_folder.read_model_config(folder), "contrast.texts."
@@ -67,4 +70,6 @@ class EmbeddingScorer:
         wanted = self._projection(self._text.encode([phrase])[phrase]).numpy()
         if any(item.embedding and len(item.embedding) != len(wanted) for item in objects):
             raise self._mismatch
-        return np.array([wanted @ item.embedding if item.embedding else 0.0 for item in objects]).clip(0, 1)
+        cosines = np.array([wanted @ item.embedding if item.embedding else 0.0 for item in objects]).clip(0, 1)
+        words = np.array([word_score(read_text(phrase), read_text(item.caption, item.label)) for item in objects])
+        return (cosines + words) / 2
