@@ -106,11 +106,12 @@ class Tracker:
         rows, families = rows_of(state.box for state in states), _families(states)
         volumes, on_road = rows[:, 3:6].prod(axis=1), np.array([t.label in ROAD_CLASSES for t in tracks], bool)
         filled = shared_volumes(rows, rows) / np.maximum(np.minimum.outer(volumes, volumes), 1e-9)
+        on_foot = np.array([track.label == "pedestrian" for track in tracks], bool)
         related = np.equal.outer(families, families)
         # Furniture does overlap: a chair may be under a table.
         clash = np.where(
             np.outer(on_road, on_road),
-            filled > np.where(related, 0.4, 0.7),
+            filled > np.where(related & ~np.outer(on_foot, on_foot), 0.4, 0.65),
             iou_3d(rows, rows) > np.where(related, 0.25, 0.6),
         )
         for i, j in np.argwhere(np.triu(clash, 1)):
@@ -127,7 +128,7 @@ class Tracker:
         for track in list(self._tracks.values()):
             unseen_s, mobile = self._newest_s - track.seen_s, track.motion is not Motion.STILL
             # A track that is in the results stays there on a somewhat lower score, so that it does not blink.
-            likely = track.score >= self._min_score * (0.8 if track.reported else 1.0)
+            likely = track.score >= self._min_score * (0.85 if track.reported else 1.0)
             track.reported = likely and unseen_s <= _REPORTED_S[mobile]
             if unseen_s > (_KEPT_S[mobile] if likely else _DOUBTFUL_KEPT_S):
                 del self._tracks[track.id]

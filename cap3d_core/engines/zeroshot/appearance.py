@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from cap3d_core.sensors.frame import Frame
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
+_LOOKS, _AGAIN_NS = 3, 2_000_000_000
 
 
 def is_mono(image: Array) -> bool:
@@ -40,39 +42,61 @@ def _looks_questions(label: str, detailed: bool) -> dict[str, str]:
     return {"colour": "cycle colour" if label in CYCLES else "colour"}
 
 
+def _paint(glimpses: Sequence[Glimpse]) -> list[Description]:
+    """Colour from pixels alone, for tracks that are too small or hidden for CLIP, or still wait for it."""
+    return [
+        Description(
+            each.track.id, {"colour": _colour_votes(colour_evidence(each, image, "colour"))}, _LEAST_QUALITY / 2
+        )
+        for each, image in with_images(glimpses)
+        if not is_mono(image)
+    ]
+
+
+@dataclass
+class _Seen:
+    """How a track has been looked at so far."""
+
+    best_quality: float = 0.0
+    looks: int = 0
+    looked_ns: int = 0
+    painted: bool = False
+    placed_at: tuple[float, ...] = (math.inf,) * 3
+
+    def deserves(self, glimpse: Glimpse, stamp_ns: int) -> bool:
+        """A much better view does. So do a few as good, since light changes and one view can mislead."""
+        again = self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
+        return glimpse.quality > self.best_quality * (0.8 if again else _BETTER)
+
+
 class Appearance:
     def __init__(self, encoder: ImageEncoder, phrases: Phrasebook) -> None:
         self._encoder, self._phrases = encoder, phrases
-        self._best_quality: dict[int, float] = {}
-        self._painted: set[int] = set()
-        self._placed_at: dict[int, Array] = {}
+        self._seen: dict[int, _Seen] = {}
 
     def describe(
         self, frame: Frame, tracks: Sequence[TrackState], overlays: Sequence[Overlay], budget: int
     ) -> list[Description]:
-        """Spend at most `budget` crops: on looks first, then on places."""
-        self._best_quality = {each.id: self._best_quality.get(each.id, 0.0) for each in tracks}
-        self._placed_at = {each.id: self._placed_at[each.id] for each in tracks if each.id in self._placed_at}
-        self._painted &= self._best_quality.keys()
+        """Spend `budget` crops on the views that add most, and what is left, or one more, on places."""
+        seen = self._seen = {each.id: self._seen.get(each.id) or _Seen() for each in tracks}
         glimpses = [each for track in tracks if track.reported and (each := best_glimpse(track, overlays))]
-        glimpses.sort(key=lambda each: -each.quality / max(self._best_quality[each.track.id], 1))
-        clear = [each for each in glimpses if each.quality > _LEAST_QUALITY]
-
-        odom_T_base = frame.odom_T_base or Pose()
-        where = {each.track.id: odom_T_base.apply(np.array(each.track.box.center)) for each in clear}
-        fresh = [each for each in clear if each.quality > _BETTER * self._best_quality[each.track.id]][:budget]
-        moved = [
-            each
-            for each in clear
-            if each.quality > _QUALITY_FOR_DETAIL
-            and math.dist(where[each.track.id], self._placed_at.get(each.track.id, [math.inf] * 3)) > _MOVED_M
-        ][: budget - len(fresh)]
-        self._best_quality |= {each.track.id: each.quality for each in fresh}
-        self._placed_at |= {each.track.id: where[each.track.id] for each in moved}
-        waiting = [
-            each for each in glimpses if not self._best_quality[each.track.id] and each.track.id not in self._painted
-        ]
-        return self._looks(fresh) + self._places(moved) + self._paint(waiting)
+        glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
+        to_look, to_place, to_paint = [], [], []
+        for each in glimpses:
+            record, where = seen[each.track.id], (frame.odom_T_base or Pose()).apply(np.array(each.track.box.center))
+            if len(to_look) < budget and each.quality > _LEAST_QUALITY and record.deserves(each, frame.stamp_ns):
+                to_look.append(each)
+                record.best_quality = max(record.best_quality, each.quality)
+                record.looks, record.looked_ns = record.looks + 1, frame.stamp_ns
+            elif not record.looks and not record.painted and len(each.overlay.sweep.inside(each.track.box)) > 2:
+                to_paint.append(each)
+                record.painted = True
+            if each.quality > _QUALITY_FOR_DETAIL and math.dist(where, record.placed_at) > _MOVED_M:
+                to_place.append((each, where))
+        to_place = to_place[: max(budget - len(to_look), 1)]
+        for each, where in to_place:
+            seen[each.track.id].placed_at = tuple(where)
+        return self._looks(to_look) + self._places([each for each, _ in to_place]) + _paint(to_paint)
 
     def _looks(self, glimpses: Sequence[Glimpse]) -> list[Description]:
         shown = with_images(glimpses)
@@ -87,23 +111,6 @@ class Appearance:
                 if not is_mono(image):
                     votes[part] = _colour_votes(odds * colour_evidence(each, image, part))
             descriptions.append(Description(each.track.id, votes, each.quality))
-        return descriptions
-
-    def _paint(self, glimpses: Sequence[Glimpse]) -> list[Description]:
-        """Colour from pixels alone, for tracks that are too small or hidden for CLIP, or still wait for it."""
-        descriptions = []
-        for each, image in with_images(
-            [each for each in glimpses if len(each.overlay.sweep.inside(each.track.box)) > 2]
-        ):
-            if not is_mono(image):
-                self._painted.add(each.track.id)
-                descriptions.append(
-                    Description(
-                        each.track.id,
-                        {"colour": _colour_votes(colour_evidence(each, image, "colour"))},
-                        _LEAST_QUALITY / 2,
-                    )
-                )
         return descriptions
 
     def _places(self, glimpses: Sequence[Glimpse]) -> list[Description]:

@@ -9,6 +9,7 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.cache import fingerprint
 from cap3d_core.engines.runtime.network import Definition, load_network
+from cap3d_core.geometry.iou import keep_distinct
 from cap3d_core.scene import CYCLES, VEHICLES
 from cap3d_core.settings import Settings
 
@@ -96,6 +97,6 @@ class Detector:
         rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
         rects = rects * np.tile(region[2:] - region[:2], 2) + np.tile(region[:2], 2)
         kept = np.flatnonzero((scores > _LEAST_SCORE) & (areas(rects) > 4))
-        return mount_riders(
-            [Spot(self._labels[best[i]], float(scores[i]), rects[i]) for i in kept[np.argsort(-scores[kept])]]
-        )
+        kept = kept[np.argsort(-scores[kept])]
+        kept = kept[keep_distinct((rect_iou(rects[kept], rects[kept]) > 0.75) & np.equal.outer(best[kept], best[kept]))]
+        return mount_riders([Spot(self._labels[best[i]], float(scores[i]), rects[i]) for i in kept])

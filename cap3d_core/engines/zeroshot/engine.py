@@ -11,8 +11,9 @@ from cap3d_core.engines.zeroshot.attention import Attention, search_region
 from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
+from cap3d_core.engines.zeroshot.doubts import Doubts
 from cap3d_core.engines.zeroshot.following import follow
-from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users, overlooked
+from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users
 from cap3d_core.engines.zeroshot.naming import Namer, on_tracks
 from cap3d_core.engines.zeroshot.overlay import Overlay
 from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
@@ -38,7 +39,7 @@ class ZeroShot:
     def reset(self) -> None:
         self._attention = Attention(self._settings.search_rate_hz, self._realtime)
         self._appearance = Appearance(self._encoder, self._phrases)
-        self._namer = Namer(self._encoder, self._phrases)
+        self._namer, self._doubts = Namer(self._encoder, self._phrases), Doubts(self._encoder, self._phrases)
         self._overlays: list[Overlay] = []
 
     def warm_up(self) -> None:
@@ -74,8 +75,7 @@ class ZeroShot:
                 searches.append(Search(overlay, region, self._detector.search(overlay.view.image, region)))
         found = [] if sweep.indoors else lift_road_users(sweep, searches, tracks, self._completer)
         found += self._things(sweep, searches, tracks, found)
-        checked = self._namer.check_roadside(tracks, self._overlays, self._attention.crops)
-        return found + checked + overlooked(searches, tracks, found)
+        return found + self._doubts.weigh(tracks, found, searches, self._overlays, self._attention.crops)
 
     def _things(
         self, sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], road_users: Sequence[Detection]

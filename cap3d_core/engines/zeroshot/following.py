@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
-from cap3d_core.engines.zeroshot.clusters import cell_means, cluster
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
-from cap3d_core.engines.zeroshot.shapes import BARRIER, CAR, CONE, LORRY, PERSON, shape_of
+from cap3d_core.engines.zeroshot.discovery import new_seeds
+from cap3d_core.engines.zeroshot.shapes import BARRIER, CONE, shape_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
@@ -19,9 +18,6 @@ from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
 WEIGHT = 0.08
 _FOLLOWED_LIKENESS, _NEW_LIKENESS = 0.15, 0.5
 _ALONE = 1.4
-_MAX_NEW_SEEDS = 96
-#: Barriers and cones further away than this get too few returns.
-_ROADSIDE_M = 35.0
 
 
 def _detection(sweep: Sweep, candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
@@ -69,40 +65,15 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> 
     if sweep.indoors:
         return detections
 
-    new = completer.settle(sweep, _cluster_seeds(sweep, np.flatnonzero(unexplained)), 0.3)
-    new = [each for each in new if each.likeness > _NEW_LIKENESS and is_solid(sweep, each)]
+    new = completer.settle(
+        sweep, new_seeds(sweep, np.flatnonzero(unexplained), thorough=not tracks), _FOLLOWED_LIKENESS
+    )
+    new = [
+        each
+        for each in new
+        if each.likeness > _NEW_LIKENESS / (2 if each.shape in (BARRIER, CONE) else 1) and is_solid(sweep, each)
+    ]
     known = [candidates[each.track_id] for each in detections if each.track_id in candidates and each.score]
     both = known + sorted(new, key=lambda each: -each.likeness * each.shape.trust)
     distinct = keep_distinct(footprint_overlaps(rows_of(each.box for each in both)) > 0.3)
     return detections + [_detection(sweep, both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]
-
-
-def _cluster_seeds(sweep: Sweep, indices: Array) -> list[Seed]:
-    """The nearest clusters that are of a size to be a vehicle or a person."""
-    xy, heights = sweep.points[indices, :2], sweep.heights[indices]
-    member = cluster(xy, 0.35)
-    if not len(member):
-        return []
-    order = np.argsort(member, kind="stable")
-    starts = np.flatnonzero(np.diff(member[order], prepend=-1))
-    low, high = np.minimum.reduceat(xy[order], starts), np.maximum.reduceat(xy[order], starts)
-    top_m, counts = np.maximum.reduceat(heights[order], starts), np.diff(starts, append=len(order))
-    middles, extent_m = (low + high) / 2, np.linalg.norm(high - low, axis=1)
-    distance_m = np.linalg.norm(middles - sweep.origin[:2], axis=1)
-    enough = counts >= np.where(extent_m < 0.7, 30, 120) / np.maximum(distance_m, 1)
-    fits = {
-        CAR: (extent_m > 0.6) & (extent_m < 8) & (top_m > 0.6) & ((top_m < 2.4) | (extent_m > 1.8)),
-        LORRY: (extent_m > 2.0) & (extent_m < 16) & (top_m > 2.3) & (counts > 20),
-        PERSON: (extent_m > 0.2) & (extent_m < 1.3) & (top_m > 1.1) & (top_m < 2.1) & (counts > 4),
-        CONE: (extent_m < 0.7) & (top_m > 0.3) & (top_m < 1.15) & (distance_m < _ROADSIDE_M),
-    }
-    seeds = [
-        (distance_m[i], Seed(*middles[i].tolist(), shape))
-        for shape, fit in fits.items()
-        for i in np.flatnonzero(fit & enough)
-    ]
-    # Barriers stand in rows, so each stretch of a low cluster is a seed.
-    low_lying = (top_m > 0.45) & (top_m < 1.5) & (extent_m > 0.8) & (distance_m < _ROADSIDE_M + extent_m / 2)
-    for x, y in cell_means(xy[low_lying[member] & (heights > 0.4)], 2.0)[0].tolist():
-        seeds.append((1.5 * math.hypot(x, y), Seed(x, y, BARRIER)))
-    return [seed for _, seed in sorted(seeds, key=lambda pair: pair[0])[:_MAX_NEW_SEEDS]]

@@ -1,6 +1,5 @@
-"""CLIP names what the detector has no class for, or has missed."""
+"""CLIP names the things that are no road users, whether or not the detector has a class for them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,7 +9,6 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
 from cap3d_core.engines.zeroshot.detector import Spot, rect_iou
-from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpse, with_images
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps, fit_box
@@ -18,35 +16,13 @@ from cap3d_core.engines.zeroshot.vocabulary import Thing
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import iou_3d, keep_distinct, shared_volumes
 
-ROADSIDE = ("barrier", "traffic_cone")
-_LEAST_QUALITY, _LEAST_SCORE = 8.0, 0.2
-#: A track that is still in doubt is asked about again when a view is this much better.
-_BETTER = 2.0
+_LEAST_SCORE = 0.2
 
 
 class Namer:
     def __init__(self, encoder: ImageEncoder, phrases: Phrasebook) -> None:
         self._encoder, self._phrases = encoder, phrases
-        self._asked_quality: dict[int, float] = {}
         self._turn = 0
-
-    def check_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
-        """Whether the tracks that LiDAR takes for barriers and cones look like them."""
-        self._asked_quality = {each.id: self._asked_quality.get(each.id, 0.0) for each in tracks}
-        doubtful = [each for each in tracks if each.label in ROADSIDE and each.score < 0.6]
-        glimpses = [glimpse for each in doubtful if (glimpse := best_glimpse(each, overlays))]
-        glimpses = [g for g in glimpses if g.quality > max(_LEAST_QUALITY, _BETTER * self._asked_quality[g.track.id])]
-        glimpses = sorted(glimpses, key=lambda each: -each.quality * each.track.score)[:most]
-        self._asked_quality |= {each.track.id: each.quality for each in glimpses}
-        shown = with_images(glimpses)
-        detections = []
-        for (each, _), embedding in zip(
-            shown, self._encoder.embed([crop(image, g.rect, 0.3) for g, image in shown]), strict=True
-        ):
-            track = each.track
-            score = self._phrases.ask("roadside", embedding)[track.label]
-            detections.append(Detection(track.label, score, track.box, math.inf, track_id=track.id))
-        return detections
 
     def name(self, clumps: Clumps, spots: Sequence[Spot], things: Mapping[str, Thing], most: int) -> list[Detection]:
         """Boxes and names for the spots that are things."""

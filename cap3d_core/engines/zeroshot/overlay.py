@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import TrackState
@@ -14,6 +15,10 @@ from cap3d_core.sensors.frame import View
 
 #: A larger view of an object tells no more.
 _ENOUGH_PIXELS = 200.0
+#: Points nearer than this to a box may be its own.
+_CLEAR_M = 0.3
+#: About half the angle between two beams.
+_BEAM_GAP = 0.008
 
 
 class Overlay:
@@ -40,9 +45,15 @@ class Overlay:
         corners = self.view.camera_T_base.apply(box.corners())
         pixels = self.view.lens.project(corners)[0]
         shown = np.prod(rect[2:] - rect[:2]) / max(np.prod(pixels.max(axis=0) - pixels.min(axis=0)), 1.0)
-        depths = self.depths[self.within(rect)]
-        in_front = np.count_nonzero(depths < corners[:, 2].min() - 0.3)
-        return float(np.clip(shown, 0, 1) * (1 - in_front / max(len(depths), 1)))
+        inside = self.within(rect)
+        in_front = np.count_nonzero(self.depths[inside] < corners[:, 2].min() - _CLEAR_M)
+        return float(np.clip(shown, 0, 1) * (1 - in_front / max(len(inside), 1)))
+
+    def hides(self, box: Box, rect: Array, pixels: Array) -> Array:
+        """(N,) whether something in front of a box is at each of its pixels. LiDAR sees over what a camera cannot."""
+        inside, nearest_m = self.within(rect), self.view.camera_T_base.apply(box.corners())[:, 2].min()
+        in_front = self.pixels[inside[self.depths[inside] < nearest_m - _CLEAR_M]]
+        return KDTree(in_front).query(pixels)[0] < _BEAM_GAP * self.view.lens.fx
 
 
 @dataclass(frozen=True, eq=False)

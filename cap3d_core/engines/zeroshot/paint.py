@@ -30,6 +30,7 @@ _BANDS = {
     ("pedestrian", "colour"): (0.5, 0.82),
     ("pedestrian", "lower_colour"): (0.1, 0.45),
 }
+_MOST_POINTS = 300
 _NEUTRAL = np.isin(COLOURS, ("white", "grey", "black"))
 
 
@@ -51,15 +52,17 @@ def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
     """A likelihood for each of COLOURS. `part` is "colour" or "lower_colour"."""
     sweep, box = glimpse.overlay.sweep, glimpse.track.box
     points = sweep.points[sweep.inside(box, 0.05)]
+    points = points[:: len(points) // _MOST_POINTS + 1]
     low, high = _BANDS.get((glimpse.track.label, part), (0.2, 1.0))
     pixels, seen = glimpse.overlay.view.project(points)
+    seen &= ~glimpse.overlay.hides(box, glimpse.rect, pixels)
     levels = (points[:, 2] - box.center[2]) / box.size[2] + 0.5
     if (banded := seen & (levels > low) & (levels < high)).sum() >= 3:
         seen = banded
     if not seen.any():
         return np.ones(len(COLOURS))
-    u, v = pixels[seen][:: seen.sum() // 200 + 1].astype(int).T
+    u, v = pixels[seen].astype(int).T
     shares = colour_shares(image[v, u])
     # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
     shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.3 * shares[_NEUTRAL].sum()
-    return shares + 0.02 + 0.3 / len(u)
+    return (shares + 0.02 + 0.15 / len(u)) ** 1.3

@@ -82,16 +82,19 @@ def _things(things: Mapping[str, Thing], background: Sequence[str]) -> Question:
 
 def questions(extra_names: Sequence[str]) -> dict[str, Question]:
     """Every question, given the user's own names for things."""
-    road_users = ("car", "truck", "person", "bicycle")
+    wheeled = ("car", "truck", "bicycle")
     roadside = {
         "barrier": photos_of(
             "road barrier", "plastic road works barrier", "concrete traffic barrier", "construction barricade"
         ),
         "traffic_cone": photos_of("traffic cone", "orange traffic cone"),
+        "pedestrian": photos_of(
+            "pedestrian", "man walking on the street", "woman walking on the street", "person standing outside"
+        ),
     }
     return _LOOKS | {
-        "roadside": {name: photos_of(name) for name in (*STREET_BACKGROUND, *road_users, "fire hydrant")} | roadside,
-        "street thing": _things(things_for(False, extra_names), (*STREET_BACKGROUND, *road_users)),
+        "roadside": {name: photos_of(name) for name in (*STREET_BACKGROUND, *wheeled, "fire hydrant")} | roadside,
+        "street thing": _things(things_for(False, extra_names), (*STREET_BACKGROUND, *wheeled, "person")),
         "room thing": _things(things_for(True, extra_names), ROOM_BACKGROUND),
     }
 

@@ -68,7 +68,7 @@ _ROOM = _ANYWHERE | {
 #: What else a crop may show.
 STREET_BACKGROUND = (
     "bush", "tree", "hedge", "patch of grass", "wall", "building", "fence", "railing", "pole", "bollard", "street sign",
-    "curb", "empty road", "sidewalk", "rock", "utility box", "trash can",
+    "curb", "empty road", "sidewalk", "rock", "utility box", "trash can", "steel guard rail", "highway guardrail",
 )  # fmt: skip
 ROOM_BACKGROUND = ("wall", "floor", "ceiling", "curtain", "window", "door", "rug", "mirror", "picture on a wall")
 
