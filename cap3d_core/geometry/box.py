@@ -53,7 +53,11 @@ class Box:
 
     def corners(self) -> Array:
         """(8, 3): the bottom four anticlockwise from the front left, then the top four."""
-        return self.pose.apply(_UNIT_CORNERS * self.size)
+        (length, width, height), cos, sin = self.size, math.cos(self.yaw), math.sin(self.yaw)
+        return (
+            _UNIT_CORNERS @ ((length * cos, length * sin, 0), (-width * sin, width * cos, 0), (0, 0, height))
+            + self.center
+        )
 
     def contains(self, points: Array, margin_m: float = 0.0) -> Array:
         """(N,) whether each of the (N, 3) points is inside."""
@@ -61,8 +65,12 @@ class Box:
 
     def transformed(self, new_T_old: Pose) -> Box:
         """The box in another frame. It stays upright: roll and pitch move only its centre."""
-        pose = new_T_old @ self.pose
-        return Box.from_row([*pose.translation, *self.size, pose.yaw])
+        (x, y, z), cos, sin = self.center, math.cos(self.yaw), math.sin(self.yaw)
+        # Plain floats, since this runs hundreds of times a frame and NumPy's overhead would be most of it.
+        rows, shifts = new_T_old.rotation.tolist(), new_T_old.translation.tolist()
+        x, y, z = (row[0] * x + row[1] * y + row[2] * z + shift for row, shift in zip(rows, shifts, strict=True))
+        yaw = math.atan2(rows[1][0] * cos + rows[1][1] * sin, rows[0][0] * cos + rows[0][1] * sin)
+        return Box((x, y, z), self.size, yaw)
 
 
 def rows_of(boxes: Iterable[Box]) -> Array:

@@ -5,11 +5,35 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.box import EDGES
 
 NEAR_M = 0.1
+
+
+@njit(cache=True)
+def _project_edges(corners: Array, fx: float, fy: float, cx: float, cy: float) -> Array:
+    segments, count = np.empty((len(EDGES), 2, 2)), 0
+    for edge in EDGES:
+        if max(corners[edge[0], 2], corners[edge[1], 2]) > NEAR_M:
+            for end in range(2):
+                (x, y, z), (other_x, other_y, other_z) = corners[edge[end]], corners[edge[1 - end]]
+                cut = (NEAR_M - z) / (other_z - z) if z < NEAR_M else 0.0
+                segments[count, end, 0] = (x + cut * (other_x - x)) / max(z, NEAR_M) * fx + cx
+                segments[count, end, 1] = (y + cut * (other_y - y)) / max(z, NEAR_M) * fy + cy
+            count += 1
+    return segments[:count]
+
+
+@njit(cache=True)
+def span_of(segments: Array) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of (E, 2, 2) segments."""
+    if not len(segments):
+        return 0.0, 0.0, 0.0, 0.0
+    u, v = segments[:, :, 0], segments[:, :, 1]
+    return u.min(), v.min(), u.max(), v.max()
 
 
 @dataclass(frozen=True)
@@ -39,17 +63,10 @@ class Pinhole:
 
     def project_edges(self, corners: Array) -> Array:
         """(E, 2, 2) pixel segments of a box's (8, 3) corners, cut off where they pass behind the camera."""
-        ends = corners[np.array(EDGES)]
-        ends = ends[(ends[:, :, 2] > NEAR_M).any(axis=1)]
-        behind = ends[:, :, 2] < NEAR_M
-        start, step = ends[behind], ends[:, ::-1][behind] - ends[behind]
-        ends[behind] = start + step * (NEAR_M - start[:, 2:]) / step[:, 2:]
-        return self.project(ends.reshape(-1, 3))[0].reshape(-1, 2, 2)
+        return _project_edges(corners, float(self.fx), float(self.fy), float(self.cx), float(self.cy))
 
     def bounds(self, corners: Array) -> Array | None:
         """(left, top, right, bottom) of a box's (8, 3) corners within the image, or None if it is out of view."""
-        pixels = self.project_edges(corners).reshape(-1, 2)
-        if not len(pixels):
-            return None
-        low, high = np.maximum(pixels.min(axis=0), 0), np.minimum(pixels.max(axis=0), (self.width, self.height))
-        return np.concatenate([low, high]) if (high > low).all() else None
+        left, top, right, bottom = span_of(self.project_edges(corners))
+        left, top, right, bottom = max(left, 0.0), max(top, 0.0), min(right, self.width), min(bottom, self.height)
+        return np.array([left, top, right, bottom]) if right > left and bottom > top else None

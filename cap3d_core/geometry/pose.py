@@ -60,8 +60,9 @@ class Pose:
 
     def apply(self, points: Array) -> Array:
         """Transform (..., 3) points. float32 stays float32."""
-        dtype = np.result_type(points, np.float32)
-        return points @ self.rotation.T.astype(dtype) + self.translation.astype(dtype)
+        if getattr(points, "dtype", None) == np.float32:
+            return points @ self.rotation.T.astype(np.float32) + self.translation.astype(np.float32)
+        return points @ self.rotation.T + self.translation
 
     def interpolate(self, other: Pose, fraction: float) -> Pose:
         """The pose at `fraction` of the way to `other`. Outside [0, 1] it extrapolates."""

@@ -32,7 +32,7 @@ class Track:
         self._labels: Counter[str] = Counter()
         self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
         self._evidence = self._size_weight = 0.0
-        self._size, self._bottom_m = np.array(box.size), box.center[2] - box.size[2] / 2
+        self._size, self._bottom_m = np.array(box.size, float), box.center[2] - box.size[2] / 2
         # Headings are averaged as doubled angles, in which front and back are alike, and apart from that as a front.
         self._axis = self._front = 0j
         self.add(time_s, detection)
@@ -89,7 +89,8 @@ class Track:
         still = self.motion is Motion.STILL
         position = self._filter.position if still else self._filter.position_at(time_s)
         yaw = facing(cmath.phase(self._axis) / 2, cmath.phase(self._front))
-        box = Box.from_row([position.real, position.imag, self._bottom_m + self._size[2] / 2, *self._size, yaw])
+        length, width, height = self._size.tolist()
+        box = Box((position.real, position.imag, self._bottom_m + height / 2), (length, width, height), yaw)
         velocity = (self._filter.velocity.real, self._filter.velocity.imag) if self.motion else None
         sigma_m = self._filter.sigma_at(time_s, self._agility)
         return TrackState(

@@ -15,7 +15,7 @@ from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.scene import CYCLES, VEHICLES
-from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.frame import Frame, View
 
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
@@ -63,6 +63,10 @@ class _Seen:
     painted: bool = False
     placed_at: tuple[float, ...] = (math.inf,) * 3
 
+    @property
+    def described(self) -> bool:
+        return self.painted or self.looks > 0
+
     def deserves(self, glimpse: Glimpse, stamp_ns: int) -> bool:
         """A much better view does. So do a few as good, since light changes and one view can mislead."""
         again = self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
@@ -75,11 +79,24 @@ class Appearance:
         self._seen: dict[int, _Seen] = {}
 
     def describe(
-        self, frame: Frame, tracks: Sequence[TrackState], overlays: Sequence[Overlay], budget: int
+        self,
+        frame: Frame,
+        tracks: Sequence[TrackState],
+        overlays: Sequence[Overlay],
+        budget: int,
+        at_hand: Sequence[View],
     ) -> list[Description]:
-        """Spend `budget` crops on the views that add most, and what is left, or one more, on places."""
+        """Spend `budget` crops on the views that add most, and what is left, or one more, on places.
+
+        A track that has been described once waits for a view `at_hand`, whose image is decoded anyway.
+        """
         seen = self._seen = {each.id: self._seen.get(each.id) or _Seen() for each in tracks}
-        glimpses = [each for track in tracks if track.reported and (each := best_glimpse(track, overlays))]
+        cheap = [overlay for overlay in overlays if overlay.view in at_hand]
+        glimpses = [
+            each
+            for track in tracks
+            if track.reported and (each := best_glimpse(track, cheap if seen[track.id].described else overlays))
+        ]
         glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
         to_look, to_place, to_paint = [], [], []
         for each in glimpses:
@@ -88,7 +105,7 @@ class Appearance:
                 to_look.append(each)
                 record.best_quality = max(record.best_quality, each.quality)
                 record.looks, record.looked_ns = record.looks + 1, frame.stamp_ns
-            elif not record.looks and not record.painted and len(each.overlay.sweep.inside(each.track.box)) > 2:
+            elif not record.described and len(each.overlay.sweep.inside(each.track.box)) > 2:
                 to_paint.append(each)
                 record.painted = True
             if each.quality > _QUALITY_FOR_DETAIL and math.dist(where, record.placed_at) > _MOVED_M:

@@ -32,7 +32,8 @@ def _how_seen(track: TrackState, searches: Sequence[Search]) -> tuple[float, flo
     """From 0 to 1: how plainly the searches saw its place, and how much of that they covered with its like."""
     plainness = covered = 0.0
     for search in searches:
-        if areas(rect := search.rect_of(track)):
+        rect = search.rect_of(track)
+        if rect[2] > rect[0] and rect[3] > rect[1]:
             large = min(math.sqrt(areas(rect) / areas(search.region)) / 0.05, 1)
             plainness = max(plainness, large * search.overlay.visibility(track.box, rect))
             kin = {label for shape in shapes_of(track.label) for label in shape.labels}
@@ -51,7 +52,6 @@ class Doubts:
         tracks: Sequence[TrackState],
         found: Sequence[Detection],
         searches: Sequence[Search],
-        overlays: Sequence[Overlay],
         crops: int,
     ) -> list[Detection]:
         """A detector often sees one object where a second stands behind it, so a track that lasts is believed.
@@ -74,7 +74,7 @@ class Doubts:
                     verdicts.append(_verdict(track, min(track.score * 1.6, _HIDDEN_SCORE), 0.5))
             elif plainness > 0.1:
                 verdicts.append(_verdict(track, 0.0, 0.5 * plainness**2))
-        return verdicts + self._ask_clip(for_clip, overlays, crops)
+        return verdicts + self._ask_clip(for_clip, [search.overlay for search in searches], crops)
 
     def _is_likely_person(self, track: TrackState) -> bool:
         unasked = track.label == "pedestrian" and not self._asked_quality[track.id]

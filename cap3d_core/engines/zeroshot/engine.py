@@ -22,7 +22,7 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.geometry.box import Box
-from cap3d_core.sensors.frame import Frame
+from cap3d_core.sensors.frame import Frame, View
 from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
 
@@ -41,6 +41,7 @@ class ZeroShot:
         self._appearance = Appearance(self._encoder, self._phrases)
         self._namer, self._doubts = Namer(self._encoder, self._phrases), Doubts(self._encoder, self._phrases)
         self._overlays: list[Overlay] = []
+        self._searched: list[View] = []
 
     def warm_up(self) -> None:
         """Compile and load everything that the first frame would otherwise wait for."""
@@ -66,16 +67,16 @@ class ZeroShot:
         return follow(sweep, tracks, self._completer)
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
-        sweep, chosen = self._sweep(frame), self._attention.choose(frame, tracks)
+        sweep, self._searched = self._sweep(frame), self._attention.choose(frame, tracks)
         self._overlays = [Overlay(sweep, view) for view in frame.views]
         searches = []
         for overlay in self._overlays:
-            if overlay.view in chosen and overlay.view.image is not None:
+            if overlay.view in self._searched and overlay.view.image is not None:
                 region = search_region(overlay.view, sweep.indoors)
                 searches.append(Search(overlay, region, self._detector.search(overlay.view.image, region)))
         found = [] if sweep.indoors else lift_road_users(sweep, searches, tracks, self._completer)
         found += self._things(sweep, searches, tracks, found)
-        return found + self._doubts.weigh(tracks, found, searches, self._overlays, self._attention.crops)
+        return found + self._doubts.weigh(tracks, found, searches, self._attention.crops)
 
     def _things(
         self, sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], road_users: Sequence[Detection]
@@ -96,4 +97,4 @@ class ZeroShot:
         return on_tracks(detections, tracks, things)
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
-        return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops)
+        return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops, self._searched)

@@ -22,7 +22,7 @@ _ALONE = 1.4
 
 def _detection(sweep: Sweep, candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
     # With a camera to ask, LiDAR's word alone is not enough to report an object.
-    score = candidate.shape.trust * candidate.likeness**2 * (_ALONE if sweep.blind else 1)
+    score = candidate.shape.trust * candidate.likeness**2 * (1 if sweep.frame.views else _ALONE)
     return Detection(label, score, candidate.box, candidate.sigma_m, WEIGHT, track_id)
 
 

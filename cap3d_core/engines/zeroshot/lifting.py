@@ -37,7 +37,8 @@ class Search:
         if box.size[0] < 1.3 < 1.3 * box.size[2]:  # A person fills only the middle of their box.
             box = replace(box, size=(0.7 * box.size[0], 0.7 * box.size[1], box.size[2]))
         bounds = self.overlay.view.bounds(box)
-        return np.zeros(4) if bounds is None else bounds.clip(np.tile(self.region[:2], 2), np.tile(self.region[2:], 2))
+        left, top, right, bottom = self.region
+        return np.zeros(4) if bounds is None else bounds.clip((left, top, left, top), (right, bottom, right, bottom))
 
 
 def _shapes(spot: Spot) -> list[Shape]:

@@ -11,6 +11,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import TrackState
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box
+from cap3d_core.geometry.camera import span_of
 from cap3d_core.sensors.frame import View
 
 #: A larger view of an object tells no more.
@@ -43,11 +44,11 @@ class Overlay:
     def visibility(self, box: Box, rect: Array) -> float:
         """The share of a box, seen as `rect`, that is neither behind something nor outside the rectangle."""
         corners = self.view.camera_T_base.apply(box.corners())
-        pixels = self.view.lens.project(corners)[0]
-        shown = np.prod(rect[2:] - rect[:2]) / max(np.prod(pixels.max(axis=0) - pixels.min(axis=0)), 1.0)
+        left, top, right, bottom = span_of(self.view.lens.project_edges(corners))
+        shown = (rect[2] - rect[0]) * (rect[3] - rect[1]) / max((right - left) * (bottom - top), 1.0)
         inside = self.within(rect)
         in_front = np.count_nonzero(self.depths[inside] < corners[:, 2].min() - _CLEAR_M)
-        return float(np.clip(shown, 0, 1) * (1 - in_front / max(len(inside), 1)))
+        return float(min(shown, 1) * (1 - in_front / max(len(inside), 1)))
 
     def hides(self, box: Box, rect: Array, pixels: Array) -> Array:
         """(N,) whether something in front of a box is at each of its pixels. LiDAR sees over what a camera cannot."""
@@ -67,9 +68,10 @@ class Glimpse:
 
 def best_glimpse(track: TrackState, overlays: Sequence[Overlay]) -> Glimpse | None:
     glimpses = []
+    corners = track.box.corners()
     for overlay in overlays:
-        if (rect := overlay.view.bounds(track.box)) is not None:
-            size = math.sqrt(np.prod(rect[2:] - rect[:2]))
+        if (rect := overlay.view.lens.bounds(overlay.view.camera_T_base.apply(corners))) is not None:
+            size = math.sqrt((rect[2] - rect[0]) * (rect[3] - rect[1]))
             glimpses.append(
                 Glimpse(track, overlay, rect, min(size, _ENOUGH_PIXELS) * overlay.visibility(track.box, rect) ** 1.5)
             )

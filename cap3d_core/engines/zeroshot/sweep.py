@@ -119,11 +119,6 @@ class Sweep:
         points = np.ascontiguousarray(self.frame.points, np.float32)
         return _lowest_rays(points, self.origin, int(self._reach_m / RAY_STEP_M) + 8)
 
-    @cached_property
-    def blind(self) -> bool:
-        """Whether no camera has a picture."""
-        return all(view.image is None for view in self.frame.views)
-
     def inside(self, box: Box, margin_m: float = 0.0) -> Array:
         """The indices of the raised points in a box."""
         found = _inside(self.points, self.starts, box.row, margin_m)

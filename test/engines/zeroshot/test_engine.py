@@ -64,12 +64,17 @@ def test_mono_images_give_objects_but_no_colour_words(zeroshot, street):
     assert scene.objects and not has_colour(scene)
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda frame: replace(frame, views=()), lambda frame: with_images(frame, lambda _: None)]
-)
-def test_without_images_lidar_alone_still_finds_cars_and_says_no_colour(zeroshot, street, spoil):
-    (scene,) = run(zeroshot, [spoil(street[0])])
+def test_without_images_lidar_alone_still_finds_cars_and_says_no_colour(zeroshot, street):
+    (scene,) = run(zeroshot, [replace(street[0], views=())])
     assert "car" in {each.label for each in scene.objects} and not has_colour(scene)
+
+
+def test_tracks_outlast_corrupt_images(zeroshot, street):
+    frame = street[0]
+    before, after = run(
+        zeroshot, [frame, replace(with_images(frame, lambda _: None), stamp_ns=frame.stamp_ns + 2 * 10**8)]
+    )
+    assert len({each.id for each in before.objects} & {each.id for each in after.objects}) >= 0.9 * len(before.objects)
 
 
 def test_an_empty_cloud_gives_an_empty_result_and_tracks_go_on(zeroshot, street):
