@@ -17,6 +17,7 @@ from cap3d_core.settings import Settings
 from cap3d_ros.captioning import Captioning
 from cap3d_ros.diagnostics import ERROR, OK, PERIOD_S, WARN, Diagnostics, Status, sensor_status
 from cap3d_ros.faults import Faults
+from cap3d_ros.finding import FindService
 from cap3d_ros.intake import Intake
 from cap3d_ros.outputs import Outputs
 from cap3d_ros.parameters import NAMES, Parameters, declare_parameters, read_parameters, refuse_misspellings
@@ -55,6 +56,7 @@ class Captioner(LifecycleNode):
         self._running: _Running | None = None
         self._load_failure = ""
         self._faults, self._diagnostics = Faults(), Diagnostics(self)
+        self._find = FindService(self)
         self._dropped_before = 0
         self._errors_in_a_row = 0
         self.create_timer(PERIOD_S, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -74,6 +76,7 @@ class Captioner(LifecycleNode):
         finally:
             self.is_loading = False
         self._loaded, self._load_failure = _Loaded(parameters, pipeline, Outputs(self, self._faults)), ""
+        self._find.attach(parameters.settings, self._loaded.outputs)
         # A full collection over the libraries' million objects would hold up a cloud for longer than its period.
         gc.freeze()
         return _SUCCESS
@@ -100,6 +103,7 @@ class Captioner(LifecycleNode):
     def release(self) -> None:
         """From any state: stop every thread, clear the markers and let go of the models."""
         self._stop()
+        self._find.detach()
         if self._loaded:
             self._loaded.outputs.close()
             self._loaded.pipeline.close()

@@ -37,7 +37,9 @@ class Outputs:
         self._points = self._advertise("~/points", CLOUD, 1)
         self._painter, self._mosaic, self._top_view = MarkerPainter(make), Mosaic(), TopView()
         self._pictures = NewestWorker(self._publish_pictures)
-        self._latest: Scene | None = None
+        self.latest: Scene | None = None
+        #: The track that ~/find last picked.
+        self.highlight: int | None = None
         self._published_s = -math.inf
 
     @property
@@ -46,14 +48,14 @@ class Outputs:
 
     @property
     def object_count(self) -> int:
-        return len(self._latest.objects) if self._latest else 0
+        return len(self.latest.objects) if self.latest else 0
 
     def publish(self, frame: Frame, scene: Scene) -> None:
         self._objects.publish(objects_message(make, scene))
         now_s = time.monotonic()
         lifetime_s = math.ceil(min(_LIFETIME_PERIODS * (now_s - self._published_s), _MAX_LIFETIME_S))
-        self._latest, self._published_s = scene, now_s
-        self._markers.publish(self._painter.draw(scene, frame.points, lifetime_s))
+        self.latest, self._published_s = scene, now_s
+        self._markers.publish(self._painter.draw(scene, frame.points, lifetime_s, self.highlight))
         if self._detections:
             self._detections.publish(detections_message(scene))
         if any(each.get_subscription_count() for each in (self._image, self._bev, self._points)):
@@ -61,10 +63,11 @@ class Outputs:
 
     def clear(self) -> None:
         """Fall silent, leaving no marker behind."""
-        self._pictures.drain()
-        if self._latest:
-            self._markers.publish(self._painter.clear(self._latest.stamp_ns, self._latest.frame_id))
-        self._latest = None
+        self._pictures.close()
+        self._pictures = NewestWorker(self._publish_pictures)
+        if self.latest:
+            self._markers.publish(self._painter.clear(self.latest.stamp_ns, self.latest.frame_id))
+        self.latest = self.highlight = None
 
     def close(self) -> None:
         self._pictures.close()

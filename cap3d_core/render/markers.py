@@ -14,10 +14,11 @@ from cap3d_core.render.messages import Make, header_message, point_message, pose
 from cap3d_core.render.palette import TEXT, Colour, colour_of
 from cap3d_core.scene import CaptionedObject, Scene
 
-_ARROW, _LINE_LIST, _TEXT_VIEW_FACING = 0, 5, 9
+_ARROW, _CUBE, _LINE_LIST, _TEXT_VIEW_FACING = 0, 1, 5, 9
 _DELETE_ALL = 3
 _UNIT_CORNERS = Box((0, 0, 0), (1, 1, 1)).corners()
 
+_HIGHLIGHT, _HIGHLIGHT_OPACITY = (255, 230, 0), 0.45
 _MAX_TEXT_M = 0.75
 _MAX_SENTENCES = 6
 _LINE_CHARACTERS = 24
@@ -65,10 +66,11 @@ class MarkerPainter:
         wipe = self._make("visualization_msgs/msg/Marker", header=header, action=_DELETE_ALL)
         return self._make("visualization_msgs/msg/MarkerArray", markers=[wipe])
 
-    def draw(self, scene: Scene, points: Array, lifetime_s: int = 0) -> Any:
+    def draw(self, scene: Scene, points: Array, lifetime_s: int = 0, highlight: int | None = None) -> Any:
         """A MarkerArray that replaces the last, even if one between was lost. A lifetime of 0 is for ever.
 
-        `points` is the scene's (N, 3) cloud, which sets the size of text and lines.
+        `points` is the scene's (N, 3) cloud, which sets the size of text and lines. The track `highlight` is filled
+        in, and shows its sentence.
         """
         if len(points):
             wanted_m = _text_height_m(points)
@@ -84,10 +86,12 @@ class MarkerPainter:
             "lifetime": self._make("builtin_interfaces/msg/Duration", sec=lifetime_s),
         }
         for number, item in by_id.items():
-            in_full = number in self._speaking
+            in_full = number in self._speaking or (number == highlight and bool(_ascii(item.caption)))
             parts = [self._box(item, text_m, in_full), self._text(item, text_m, in_full)]
             if item.velocity and _MIN_SPEED <= math.hypot(*item.velocity) < math.inf:
                 parts.append(self._arrow(item, item.velocity, text_m))
+            if number == highlight:
+                parts.append(self._filling(item, text_m))
             array.markers += [
                 self._make("visualization_msgs/msg/Marker", id=number, **shared, **each) for each in parts
             ]
@@ -106,9 +110,9 @@ class MarkerPainter:
                 chosen[number] = at
         return set(chosen)
 
-    def _colour(self, colour: Colour) -> Any:
+    def _colour(self, colour: Colour, opacity: float = 1.0) -> Any:
         red, green, blue = colour
-        return self._make("std_msgs/msg/ColorRGBA", r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+        return self._make("std_msgs/msg/ColorRGBA", r=red / 255, g=green / 255, b=blue / 255, a=opacity)
 
     def _box(self, item: CaptionedObject, text_m: float, with_stem: bool) -> dict[str, Any]:
         corners = [point_message(self._make, corner) for corner in (_UNIT_CORNERS * item.box.size).tolist()]
@@ -121,6 +125,16 @@ class MarkerPainter:
             "scale": vector_message(self._make, (text_m / 10, 0, 0)),
             "color": self._colour(colour_of(item.label)),
             "points": [corners[end] for edge in EDGES for end in edge] + stem,
+        }
+
+    def _filling(self, item: CaptionedObject, text_m: float) -> dict[str, Any]:
+        """A little larger than the box, so that a thin one shows too."""
+        return {
+            "ns": "found",
+            "type": _CUBE,
+            "pose": pose_message(self._make, item.box.center, item.box.yaw),
+            "scale": vector_message(self._make, [side + text_m / 2 for side in item.box.size]),
+            "color": self._colour(_HIGHLIGHT, _HIGHLIGHT_OPACITY),
         }
 
     def _text(self, item: CaptionedObject, text_m: float, in_full: bool) -> dict[str, Any]:

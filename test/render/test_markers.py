@@ -108,3 +108,12 @@ def test_odd_objects_give_valid_markers(make):
         "truck",
         "truck",
     ]
+
+
+def test_a_highlighted_track_is_filled_in_and_speaks_however_far_it_is(make):
+    scene = Scene(0, "base_link", (truck(1, 8, 0), truck(2, 55, 9)))
+    markers = {(each.ns, each.id): each for each in MarkerPainter(make).draw(scene, STREET, highlight=2).markers}
+    assert [name for name in markers if name[0] == "found"] == [("found", 2)]
+    assert markers["found", 2].scale.x > 5
+    assert 0 < markers["found", 2].color.a < 1
+    assert speakers(markers) == {1, 2}
