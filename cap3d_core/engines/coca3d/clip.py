@@ -47,8 +47,8 @@ class VisionBlocks(nn.Module):
         tokens = self.norm(torch.cat([self.class_token.expand(tokens.shape[0], 1, -1), tokens], 1))
         for first, block in zip(range(0, len(layers), 4), self.blocks, strict=True):
             joined = linear(first, block.ln_1(tokens))
-            attended = attend(*(split_heads(each, block.attn.num_heads) for each in joined.chunk(3, -1)))
-            tokens = tokens + block.ls_1(linear(first + 1, merge_heads(attended)))
+            queries, keys, values = (split_heads(each, block.attn.num_heads) for each in joined.chunk(3, -1))
+            tokens = tokens + block.ls_1(linear(first + 1, merge_heads(attend(queries, keys, values))))
             tokens = tokens + block.ls_2(linear(first + 3, block.mlp.gelu(linear(first + 2, block.ln_2(tokens)))))
         return tokens
 
