@@ -23,7 +23,7 @@ from cap3d_core.geometry.iou import iou_3d, keep_distinct
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.labelling.hindsight import WholeTrack
 from cap3d_core.labelling.portraits import Portraits
-from cap3d_core.language.facts import Facts, motion_of
+from cap3d_core.language.facts import Facts, motion_of, worth_saying
 from cap3d_core.language.relations import relate
 from cap3d_core.language.sentences import sentence
 from cap3d_core.pipeline import Pipeline
@@ -72,9 +72,9 @@ def _captioned(objects: Sequence[CaptionedObject], facts: Sequence[Facts]) -> tu
     moving = [
         replace(
             own,
-            motion=None
-            if each.velocity is None or (own.ego == "robot" and each.label != "pedestrian")
-            else motion_of(each.label, math.hypot(*each.velocity)),
+            motion=worth_saying(each.label, motion_of(each.label, math.hypot(*each.velocity)))
+            if each.velocity
+            else None,
         )
         for each, own in zip(objects, facts, strict=True)
     ]

@@ -25,7 +25,9 @@ def first_phrase(text: str) -> str:
         text,
         maxsplit=1,
     )
-    return " ".join(phrase.split()).removesuffix(" and") if rest and phrase.isascii() else ""
+    # The model likes to read out number plates, which identify people, and it misreads them too.
+    private = re.search(r"\d|plate", phrase)
+    return " ".join(phrase.split()).removesuffix(" and") if rest and phrase.isascii() and not private else ""
 
 
 class Portraits:

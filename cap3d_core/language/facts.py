@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
+from cap3d_core.scene import ROAD_CLASSES
+
 COLOURS = ("white", "black", "grey", "red", "blue", "green", "yellow", "orange", "brown", "beige")
 #: Anticlockwise from straight ahead, 45 degrees apart.
 DIRECTIONS = ("front", "front left", "left", "back left", "back", "back right", "right", "front right")
@@ -91,3 +93,8 @@ def motion_of(label: str, speed: float, was: Motion | None = None) -> Motion:
         slow *= 1.25 if was is Motion.STILL else 0.7
         fast *= 0.85 if was is Motion.FAST else 1.15
     return Motion.STILL if speed < slow else Motion.SLOW if speed < fast else Motion.FAST
+
+
+def worth_saying(label: str, motion: Motion | None) -> Motion | None:
+    """That furniture or a hydrant stands still goes without saying."""
+    return None if motion is Motion.STILL and label not in ROAD_CLASSES else motion

@@ -1,12 +1,16 @@
 """What every engine takes in: one point cloud, and the images that go with it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cap3d_core.arrays import Array
+from cap3d_core.errors import InputError
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
@@ -22,6 +26,15 @@ class View:
     #: From the base frame at the cloud's stamp to the optical frame at the image's, so ego motion is corrected.
     camera_T_base: Pose
     decode: Callable[[], Array | None] = field(repr=False)
+
+    @classmethod
+    def from_arrays(cls, name: str, image: ArrayLike, intrinsics: ArrayLike, camera_T_base: ArrayLike) -> View:
+        """From RGB bytes without distortion, a 3x3 camera matrix and a 4x4 transform."""
+        pixels, matrix = np.ascontiguousarray(image), np.asarray(intrinsics, float)
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or matrix.shape != (3, 3):
+            raise InputError(f"camera {name} needs (height, width, 3) uint8 pixels and a 3x3 matrix: convert them")
+        lens = Pinhole(matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2], pixels.shape[1], pixels.shape[0])
+        return cls(name, 0, lens, Pose.from_matrix(camera_T_base), lambda: pixels)
 
     @cached_property
     def image(self) -> Array | None:
@@ -54,3 +67,25 @@ class Frame:
     intensity: Array | None = None
     #: (N, 3) RGB bytes, where the sensor gives them.
     colours: Array | None = None
+
+    @classmethod
+    def from_arrays(
+        cls,
+        points: ArrayLike,
+        views: Sequence[View] = (),
+        stamp_ns: int = 0,
+        origin: ArrayLike = (0, 0, 0),
+        odom_T_base: ArrayLike | None = None,
+    ) -> Frame:
+        """From (N, 3 or more) points in `base_link`, and images that were taken at the same time."""
+        cloud = np.asarray(points, np.float32)
+        if cloud.ndim != 2 or cloud.shape[1] < 3:
+            raise InputError(f"the points have shape {cloud.shape}: give one row of x, y and z for each")
+        return cls(
+            stamp_ns,
+            "base_link",
+            cloud[np.isfinite(cloud[:, :3]).all(axis=1), :3],
+            tuple(replace(view, stamp_ns=stamp_ns) for view in views),
+            np.array(origin, float),
+            None if odom_T_base is None else Pose.from_matrix(odom_T_base),
+        )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from cap3d_core.engines.interface import Description, TrackState
 from cap3d_core.geometry.pose import wrap_angle
-from cap3d_core.language.facts import DIRECTIONS, KINDS, Facts, Motion
+from cap3d_core.language.facts import DIRECTIONS, KINDS, Facts, Motion, worth_saying
 from cap3d_core.language.relations import nearest_neighbours, relate
 from cap3d_core.language.sentences import sentence
 from cap3d_core.scene import CaptionedObject
@@ -54,7 +54,7 @@ class Looks:
     def facts(self, label: str, motion: Motion | None, ego: str) -> Facts:
         kind, colour, lower_colour, place = (self.ballots[part].word for part in _SURE)
         kind = kind if kind in KINDS.get(label, ()) else ""
-        return Facts(label, kind, colour, lower_colour, motion=motion, place=place, ego=ego)
+        return Facts(label, kind, colour, lower_colour, motion=worth_saying(label, motion), place=place, ego=ego)
 
 
 @dataclass

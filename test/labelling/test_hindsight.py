@@ -51,6 +51,7 @@ def test_a_moving_track_faces_its_way_from_its_first_frame(seed):
         (" a long, ", ""),
         (" a sign that", "a sign"),
         (" a very long and", ""),
+        (" the licence AB12 CDE.", ""),
     ],
 )
 def test_only_a_whole_phrase_of_the_models_is_kept(text, phrase):

@@ -14,7 +14,7 @@ from cap3d_core.engines.zeroshot.paint import colour_evidence
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
-from cap3d_core.scene import CYCLES, VEHICLES
+from cap3d_core.scene import CYCLES, ROAD_CLASSES, VEHICLES
 from cap3d_core.sensors.frame import Frame, View
 
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
@@ -108,7 +108,8 @@ class Appearance:
             elif not record.described and len(each.overlay.sweep.inside(each.track.box)) > 2:
                 to_paint.append(each)
                 record.painted = True
-            if each.quality > _QUALITY_FOR_DETAIL and math.dist(where, record.placed_at) > _MOVED_M:
+            placeable = each.overlay.sweep.indoors or each.track.label in ROAD_CLASSES
+            if placeable and each.quality > _QUALITY_FOR_DETAIL and math.dist(where, record.placed_at) > _MOVED_M:
                 to_place.append((each, where))
         to_place = to_place[: max(budget - len(to_look), 1)]
         for each, where in to_place:
