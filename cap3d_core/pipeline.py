@@ -46,6 +46,7 @@ class Pipeline:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter(frames=0, examined=0, resets=-1)
         self._public_ids = count(1)
+        self._last: Frame | None = None
         self._examined: _Stretch | None = None
         self.reset()
 
@@ -102,7 +103,7 @@ class Pipeline:
     def reset(self) -> None:
         """Forget every track. The ids in the results are not used again."""
         self._stretch = _Stretch(Tracker(self._settings.min_score, self._listener), Captions(self._public_ids))
-        self._last: Frame | None = None
+        self._last = None
         self._counts["resets"] += 1
 
     def counters(self) -> dict[str, int]:

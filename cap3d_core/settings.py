@@ -18,18 +18,24 @@ _NODE_ONLY = ("use_sim_time", "autostart", "realtime")
 class Settings(SensorSettings):
     """Every field is a bool, int, float, string or tuple of strings, as ROS parameters are."""
 
-    model: str = Field("", description="A folder from `cap3d train`. Default: the zeroshot engine.")
-    detector: str = Field("facebook/detr-resnet-50", description="2D detector: a transformers model name or folder.")
-    clip: str = Field("ViT-B-32-quickgelu/openai", description="open_clip model, as ARCHITECTURE/WEIGHTS.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
-    precision: Literal["auto", "float32"] = Field("auto", description="auto is the fastest that the hardware has.")
-    scene: Literal["auto", "street", "room"] = Field(
-        "auto", description="street, room, or auto to go by the cloud's reach."
+    model: str = Field(default="", description="A folder from `cap3d train`. Default: the zeroshot engine.")
+    detector: str = Field(
+        default="facebook/detr-resnet-50", description="2D detector: a transformers model name or folder."
     )
-    vocabulary: tuple[str, ...] = Field((), description="More things to find, by name, such as 'wheelie bin'.")
-    search_rate_hz: float = Field(5.0, gt=0, description="Images that the detector searches per second of data.")
-    max_range_m: float = Field(60.0, gt=0, le=200, description="Objects further away are ignored.")
-    min_score: float = Field(0.3, ge=0, le=1, description="Objects with a lower score are not reported.")
+    clip: str = Field(default="ViT-B-32-quickgelu/openai", description="open_clip model, as ARCHITECTURE/WEIGHTS.")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
+    precision: Literal["auto", "float32"] = Field(
+        default="auto", description="auto is the fastest that the hardware has."
+    )
+    scene: Literal["auto", "street", "room"] = Field(
+        default="auto", description="street, room, or auto to go by the cloud's reach."
+    )
+    vocabulary: tuple[str, ...] = Field(default=(), description="More things to find, by name, such as 'wheelie bin'.")
+    search_rate_hz: float = Field(
+        default=5.0, gt=0, description="Images that the detector searches per second of data."
+    )
+    max_range_m: float = Field(default=60.0, gt=0, le=200, description="Objects further away are ignored.")
+    min_score: float = Field(default=0.3, ge=0, le=1, description="Objects with a lower score are not reported.")
 
 
 def make_settings(values: Mapping[str, Any]) -> Settings:

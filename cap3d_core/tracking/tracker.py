@@ -32,7 +32,7 @@ Placed = TypeVar("Placed", Detection, TrackState)
 def moved(item: Placed, new_T_old: Pose) -> Placed:
     """The same thing in another frame."""
     velocity = item.velocity and tuple((new_T_old.rotation[:2, :2] @ item.velocity).tolist())
-    return type(item)(**vars(item) | {"box": item.box.transformed(new_T_old), "velocity": velocity})
+    return replace(item, box=item.box.transformed(new_T_old), velocity=velocity)
 
 
 def _families(items: Sequence[Detection] | Sequence[TrackState]) -> Array:

@@ -98,7 +98,8 @@ class Appearance:
             if track.reported and (each := best_glimpse(track, cheap if seen[track.id].described else overlays))
         ]
         glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
-        to_look, to_place, to_paint = [], [], []
+        to_look: list[Glimpse] = []
+        to_place, to_paint = [], []
         for each in glimpses:
             record, where = seen[each.track.id], (frame.odom_T_base or Pose()).apply(np.array(each.track.box.center))
             if len(to_look) < budget and each.quality > _LEAST_QUALITY and record.deserves(each, frame.stamp_ns):

@@ -1,6 +1,7 @@
 """Where the detector should look next. It is the dearest step, and tracks carry on between its visits."""
 
 import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +30,7 @@ class Attention:
     def __init__(self, searches_per_s: float, realtime: bool) -> None:
         self._searches_per_s = searches_per_s
         # Live, results are wanted as they come, and not after all the cameras.
-        self._most_views, self._most_crops = (1, 4) if realtime else (math.inf, 32)
+        self._most_views, self._most_crops = (1, 4) if realtime else (sys.maxsize, 32)
         self._searched_ns: dict[str, int] = {}
         self._checked: set[int] = set()
         self._last_ns: int | None = None

@@ -60,9 +60,9 @@ class Doubts:
         has the last word on barriers and cones, and on people of whom LiDAR is sure.
         """
         self._asked_quality = {each.id: self._asked_quality.get(each.id, 0.0) for each in tracks}
-        matched = (iou_3d(rows_of(each.box for each in tracks), rows_of(each.box for each in found)) > 0.1).any(axis=1)
+        overlaps = iou_3d(rows_of(each.box for each in tracks), rows_of(each.box for each in found))
         verdicts, for_clip = [], []
-        for track in (track for track, hit in zip(tracks, matched, strict=True) if not hit):
+        for track in (track for track, row in zip(tracks, overlaps, strict=True) if row.max(initial=0) < 0.1):
             if track.label in _ROADSIDE:
                 for_clip += [track] * (track.score < 0.6)
                 continue

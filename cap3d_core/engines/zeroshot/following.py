@@ -28,7 +28,7 @@ def _detection(sweep: Sweep, candidate: Candidate, label: str, track_id: int | N
 
 def seed_of(track: TrackState) -> Seed | None:
     shape = shape_of(track.label, track.box.size[0])
-    return shape and Seed(*track.box.center[:2], shape, track.box.yaw)
+    return Seed(*track.box.center[:2], shape, track.box.yaw) if shape else None
 
 
 def is_solid(sweep: Sweep, candidate: Candidate) -> bool:

@@ -131,7 +131,8 @@ def lift_road_users(
 
     rows = rows_of(each.box for each in candidates)
     # People's boxes are roomy, and overlap when they walk together.
-    slack = np.outer(*[[each.shape is PERSON for each in candidates]] * 2) * 0.2
+    on_foot = [each.shape is PERSON for each in candidates]
+    slack = 0.2 * np.outer(on_foot, on_foot)
     clash, same = footprint_overlaps(rows) > 0.3 + slack, iou_3d(rows, rows) > 0.25 + slack
     known = iou_3d(rows, rows_of(track.box for track in tracks))
     used: set[Spot] = set()

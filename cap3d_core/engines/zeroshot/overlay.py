@@ -37,7 +37,7 @@ class Overlay:
 
     def within(self, rect: Array) -> Array:
         """Positions, in this overlay's arrays, of the points in a rectangle."""
-        start, stop = self._columns.searchsorted(np.float32(rect[[0, 2]]))
+        start, stop = self._columns.searchsorted(rect[::2].astype(np.float32))
         rows = self.pixels[start:stop, 1]
         return start + np.flatnonzero((rows >= rect[1]) & (rows <= rect[3]))
 

@@ -63,7 +63,7 @@ def main(out: Path = WEIGHTS, scenes: int = 300, steps: int = 12000, seed: int =
         for scene in with_progress(range(scenes), "Simulating", scenes)
         for cloud in simulate_clouds(seed, scene, 6)
     ]
-    net = CompletionNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net = CompletionNet().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
     dtype, stream = reduced_dtype("cpu"), batches(clouds, np.random.default_rng(seed))

@@ -49,7 +49,8 @@ def simulate_clouds(seed: int, scene: int, frames: int) -> list[Cloud]:
 
 def _seeds(sweep: Sweep, rows: Array, shapes: Array, members: list[Array], random: Generator) -> tuple[Array, Array]:
     """(P, 2) places and (P,) shapes: on objects, near their middles, beside them, and on anything else."""
-    places, asked = [], []
+    places: list[Array] = []
+    asked: list[int] = []
     for shape, most in enumerate(_MOST_OBJECTS):
         for index in random.permutation(np.flatnonzero(shapes[:, shape]))[:most]:
             on_surface = sweep.points[random.choice(members[index]), :2]

@@ -1,0 +1,53 @@
+"""`cap3d bench`."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cap3d_core.errors import Cap3dError, SettingsError
+
+_SCRIPTS = Path(__file__).resolve().parents[3] / "benchmarks"
+#: Each benchmark's runs: a script, and its arguments.
+_BENCHMARKS = {
+    "zeroshot": [("zeroshot.py", "{bag}")],
+    "node": [("node.py", "{bag}")],
+    "tod3cap": [("tod3cap.py", "decode"), ("tod3cap.py", "frame")],
+    "coca3d": [("coca3d.py", "speed")],
+    "bags": [("bag_reading.py", "{bag}")],
+    "video": [("video_cost.py", "{bag}", "{bag}.truth.jsonl")],
+    "simulator": [("simulator.py",)],
+    "datasets": [("dataset_loading.py",)],
+    "eval": [("evaluation.py",)],
+}
+
+
+def bench(
+    names: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(_BENCHMARKS)}. Default: all.")] = None,
+    bag: Annotated[Path | None, typer.Option(help="A bag, with BAG.truth.jsonl for video. Default: simulated.")] = None,
+) -> None:
+    """Measure the speed figures in the docs, each beside its reference."""
+    if not _SCRIPTS.is_dir():
+        raise Cap3dError("the benchmarks are not installed: run `. scripts/env` in a clone of cap3d, and try there")
+    if unknown := set(names or ()) - set(_BENCHMARKS):
+        raise SettingsError(f"there is no benchmark '{min(unknown)}': use {', '.join(_BENCHMARKS)}")
+    runs = [run for name in names or _BENCHMARKS for run in _BENCHMARKS[name]]
+    failed = []
+    with tempfile.TemporaryDirectory() as folder:
+        if bag is None and any("{bag}" in run for run in runs):
+            from cap3d_core.cli.progress import with_progress
+            from cap3d_core.data.simulator.jobs import Job, write_bag
+
+            bag, job = Path(folder) / "street", Job.with_defaults("street", 0, None, None, None, None)
+            for _ in with_progress(write_bag(job, bag), "Simulating a street", job.total_frames):
+                pass
+        for script, *arguments in runs:
+            print(f"\n== {script}", flush=True)
+            words = [each.replace("{bag}", str(bag)) for each in arguments]
+            if subprocess.run([sys.executable, _SCRIPTS / script, *words]).returncode:
+                failed.append(script)
+    if failed:
+        raise Cap3dError(f"{', '.join(failed)} failed: see the messages above. The node needs `. scripts/env`")
