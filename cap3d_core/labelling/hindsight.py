@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,6 +76,7 @@ class WholeTrack:
             centre, velocity = np.average(self._centres, weights=wide), 0j
             close = np.maximum(wide, self._weights * (np.abs(self._centres - centre) < 0.2 * self._size[0]))
             centre = np.average(self._centres, weights=close)
+        axis: Any
         axis, front = close @ self._axes, (self._weights @ self._fronts if still else velocity)
         if not still:  # Things go the way they face, which for round ones is all there is to go by.
             course = (velocity / max(abs(velocity), 1e-6)) ** 2

@@ -12,7 +12,7 @@ from cap3d_core.errors import Cap3dError, SettingsError
 
 _SCRIPTS = Path(__file__).resolve().parents[3] / "benchmarks"
 #: Each benchmark's runs: a script, and its arguments.
-_BENCHMARKS = {
+_BENCHMARKS: dict[str, list[tuple[str, ...]]] = {
     "zeroshot": [("zeroshot.py", "{bag}")],
     "node": [("node.py", "{bag}")],
     "tod3cap": [("tod3cap.py", "decode"), ("tod3cap.py", "frame")],

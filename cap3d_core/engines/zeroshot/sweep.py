@@ -129,5 +129,6 @@ class Sweep:
         offset = box.center[:2] - self.origin[:2]
         distance_m = max(float(np.hypot(*offset)), 1e-3)
         near_m = max(distance_m - float(np.hypot(*box.size[:2])) / 2, 0.0)
-        slope = self.lowest_rays[ray_cell(*(offset * near_m / distance_m), self.lowest_rays.shape[1])]
+        dx, dy = offset * near_m / distance_m
+        slope = self.lowest_rays[ray_cell(dx, dy, self.lowest_rays.shape[1])]
         return float(np.clip((self.origin[2] + slope * near_m - box.center[2]) / box.size[2] + 0.5, 0, 1))

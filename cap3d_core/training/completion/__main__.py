@@ -56,7 +56,7 @@ def losses(outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
     }
 
 
-def main(out: Path = WEIGHTS, scenes: int = 300, steps: int = 12000, seed: int = 1000) -> None:
+def main(out: Path = WEIGHTS, scenes: int = 400, steps: int = 16000, seed: int = 1000) -> None:
     torch.manual_seed(seed)
     clouds = [
         cloud
