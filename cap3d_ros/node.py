@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from cap3d_core.errors import Cap3dError, SettingsError
 from cap3d_core.pipeline import Pipeline
 from cap3d_core.settings import Settings
+from cap3d_ros.asking import AskService
 from cap3d_ros.captioning import Captioning
 from cap3d_ros.diagnostics import ERROR, OK, PERIOD_S, WARN, Diagnostics, Status, sensor_status
 from cap3d_ros.faults import Faults
@@ -56,7 +57,7 @@ class Captioner(LifecycleNode):
         self._running: _Running | None = None
         self._load_failure = ""
         self._faults, self._diagnostics = Faults(), Diagnostics(self)
-        self._find = FindService(self)
+        self._find, self._ask = FindService(self), AskService(self)
         self._dropped_before = 0
         self._errors_in_a_row = 0
         self.create_timer(PERIOD_S, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -77,6 +78,7 @@ class Captioner(LifecycleNode):
             self.is_loading = False
         self._loaded, self._load_failure = _Loaded(parameters, pipeline, Outputs(self, self._faults)), ""
         self._find.attach(parameters.settings, self._loaded.outputs)
+        self._ask.outputs = self._loaded.outputs
         # A full collection over the libraries' million objects would hold up a cloud for longer than its period.
         gc.freeze()
         return _SUCCESS
@@ -104,6 +106,7 @@ class Captioner(LifecycleNode):
         """From any state: stop every thread, clear the markers and let go of the models."""
         self._stop()
         self._find.detach()
+        self._ask.outputs = None
         if self._loaded:
             self._loaded.outputs.close()
             self._loaded.pipeline.close()

@@ -7,6 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 
+from cap3d_core.asking.summary import summarise
 from cap3d_core.render.markers import MarkerPainter
 from cap3d_core.render.marks import marks_of
 from cap3d_core.render.messages import OBJECTS_TYPE, header_message, objects_message
@@ -21,6 +22,7 @@ from cap3d_core.worker import NewestWorker
 from cap3d_ros.faults import Faults
 from cap3d_ros.messages import DETECTIONS_TYPE, cloud_message, detections_message, image_message, make, message_class
 
+_TEXT = "std_msgs/msg/String"
 _MOSAIC_SIZE = (1600, 900)
 #: Markers outlive this many periods of the cloud, so that they neither blink nor stay after the node has gone.
 _LIFETIME_PERIODS, _MAX_LIFETIME_S = 4, 10
@@ -35,6 +37,7 @@ class Outputs:
         self._detections = message_class(DETECTIONS_TYPE) and self._advertise("~/detections", DETECTIONS_TYPE, 10)
         self._image, self._bev = self._advertise("~/image", IMAGE, 1), self._advertise("~/bev", IMAGE, 1)
         self._points = self._advertise("~/points", CLOUD, 1)
+        self._summary = self._advertise("~/summary", _TEXT, 1)
         self._painter, self._mosaic, self._top_view = MarkerPainter(make), Mosaic(), TopView()
         self._pictures = NewestWorker(self._publish_pictures)
         self.latest: Scene | None = None
@@ -58,6 +61,8 @@ class Outputs:
         self._markers.publish(self._painter.draw(scene, frame.points, lifetime_s, self.highlight))
         if self._detections:
             self._detections.publish(detections_message(scene))
+        if self._summary.get_subscription_count():
+            self._summary.publish(make(_TEXT, data=summarise(scene)))
         if any(each.get_subscription_count() for each in (self._image, self._bev, self._points)):
             self._pictures.offer((frame, scene))
 

@@ -18,7 +18,7 @@ LAYERS = [
     "tracking",
     "pipeline",
     "data render evaluation",
-    "labelling training finding",
+    "labelling training finding asking",
     "cli",
 ]
 #: A plain value type and the progress bar, which any part may use.

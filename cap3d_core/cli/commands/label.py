@@ -26,6 +26,10 @@ def label(
     boxes: Annotated[
         Path | None, typer.Option(help="A bag's boxes, in the results format: only caption these.")
     ] = None,
+    questions: Annotated[
+        Path | None, typer.Option(help="Also write question-answer pairs about each frame, as JSON Lines.")
+    ] = None,
+    question_seed: Annotated[int, typer.Option(help="Another seed draws other questions.")] = 0,
     vlm: Annotated[
         str,
         typer.Option(help="A vision-language model to word appearance, such as HuggingFaceTB/SmolVLM-256M-Instruct."),
@@ -34,6 +38,7 @@ def label(
     settings: Settings,
 ) -> None:
     """Make a model-labelled training set from recordings."""
+    from cap3d_core.asking.pairs import write_pairs
     from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.datasets import open_dataset
     from cap3d_core.data.datasets.folder import DatasetWriter
@@ -44,7 +49,7 @@ def label(
     from cap3d_core.labelling.portraits import Portraits
 
     results = results or out / "results.jsonl"
-    check_outputs([results], [*inputs, boxes])
+    check_outputs([results, questions], [*inputs, boxes])
     if boxes and len(inputs) > 1:
         raise SettingsError("--boxes belongs to one bag: label the bags one at a time, into the same --out")
     if out.resolve() in (path.resolve() for path in inputs):
@@ -68,3 +73,6 @@ def label(
         writer.write(sample.truth)
     write_settings(settings, settings_path(results))
     log.info("%s holds %d model-labelled frames, and %s their boxes and captions", out, len(labelled), results)
+    if questions:
+        pairs = write_pairs(questions, (sample.truth for sample in labelled), question_seed)
+        log.info("%s holds %d question-answer pairs", questions, pairs)
