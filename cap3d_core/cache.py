@@ -22,6 +22,9 @@ def cached_folder(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
             new = Path(scratch) / "new"
             new.mkdir()
             fill(new)
+            for file in new.iterdir():  # A vehicle's power may be cut at any time.
+                with file.open("ab") as opened:
+                    os.fsync(opened.fileno())
             if not folder.exists():  # Another process may have finished first.
                 new.rename(folder)
     return folder

@@ -120,4 +120,5 @@ def continues(last: Frame, frame: Frame) -> bool:
     elapsed_s = (frame.stamp_ns - last.stamp_ns) / 1e9
     step = (last.odom_T_base or Pose()).inverse() @ (frame.odom_T_base or Pose())
     plausible = math.hypot(*step.translation) < 2 + 70 * elapsed_s and abs(step.yaw) < 0.5 + 4 * elapsed_s
-    return plausible and last.frame_id == frame.frame_id and not is_jump(last.stamp_ns, frame.stamp_ns)
+    in_order = not elapsed_s or not is_jump(last.stamp_ns, frame.stamp_ns)  # Some drivers repeat a stamp.
+    return plausible and in_order and last.frame_id == frame.frame_id

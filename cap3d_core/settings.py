@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, ValidationError
@@ -30,7 +30,9 @@ class Settings(SensorSettings):
     scene: Literal["auto", "street", "room"] = Field(
         default="auto", description="street, room, or auto to go by the cloud's reach."
     )
-    vocabulary: tuple[str, ...] = Field(default=(), description="More things to find, by name, such as 'wheelie bin'.")
+    vocabulary: tuple[Annotated[str, Field(pattern=r"\w")], ...] = Field(
+        default=(), description="More things to find, by name, such as 'pushchair'."
+    )
     search_rate_hz: float = Field(
         default=5.0, gt=0, description="Images that the detector searches per second of data."
     )

@@ -10,7 +10,7 @@ from cap3d_core.asking.selection import Doing, Either, Has, Named, Rank, Towards
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.errors import InputError
 from cap3d_core.language.facts import DIRECTIONS, KINDS, Motion
-from cap3d_core.language.reading import _CLASSES, _COLOURS, _MOTIONS, _PLACES, _any_of
+from cap3d_core.language.reading import CLASS_BY_WORD, COLOUR_BY_WORD, MOTION_BY_WORD, PLACE_BY_WORD, any_of
 from cap3d_core.scene import CYCLES, VEHICLES
 
 
@@ -67,7 +67,7 @@ _PLAIN_VERBS = ("not moving", "stopped", "stationary", "standing", "moving", "dr
 _DOINGS = {
     **{
         verb: Doing(_MOVING if pace == "slow" else (Motion(pace),), "" if verb in _PLAIN_VERBS else verb)
-        for verb, pace in _MOTIONS.items()
+        for verb, pace in MOTION_BY_WORD.items()
         if not verb.endswith("quickly")
     },
     **dict.fromkeys(("still", "standing still", "static"), Doing((Motion.STILL,))),
@@ -91,10 +91,10 @@ RANKS = {
     for stem in stems.split()
 }
 
-_COLOUR, _NUMBER = _any_of(_COLOURS), r"(\d+(?:\.\d+)?)"
+_COLOUR, _NUMBER = any_of(COLOUR_BY_WORD), r"(\d+(?:\.\d+)?)"
 _METRES = rf"{_NUMBER} (?:m|meters?|metres?)"
 _DIRECTLY = r"(directly |straight |right |just )?"
-_SIDE = rf"{_DIRECTLY}(?:(?:on|to|at|in) (?:the |my |our |your )?)?{_any_of(DIRECTIONS)}(?: hand)?(?: side)?"
+_SIDE = rf"{_DIRECTLY}(?:(?:on|to|at|in) (?:the |my |our |your )?)?{any_of(DIRECTIONS)}(?: hand)?(?: side)?"
 _AHEAD = rf"{_DIRECTLY}(?:up )?(ahead|behind)"
 _BESIDE = r"(?:next to|close to|near|beside|alongside|by)"
 _AT_MOST, _AT_LEAST = r"(?:within|(?:closer|nearer|less) than|under|up to)", r"(?:beyond|(?:farther|more) than|over)"
@@ -112,14 +112,14 @@ def _about(metres: str) -> Within:
 
 
 def _worn(colour: str, garment: str | None) -> Has | Either:
-    top, trousers = Has("colour", _COLOURS[colour]), Has("lower_colour", _COLOURS[colour])
+    top, trousers = Has("colour", COLOUR_BY_WORD[colour]), Has("lower_colour", COLOUR_BY_WORD[colour])
     return Either((top, trousers)) if not garment else trousers if garment in ("trousers", "pants") else top
 
 
 def _place(words: str) -> Has | Either:
     if words in ("road", "street"):
         return Either(tuple(Has("place", each) for each in ("driving lane", "intersection", "crosswalk")))
-    return Has("place", _PLACES[words])
+    return Has("place", PLACE_BY_WORD[words])
 
 
 #: A token's kind, its pattern, and its value from the pattern's groups. The longest match wins, and then the first.
@@ -135,15 +135,15 @@ _RULES: list[tuple[str, str, Callable[..., Any] | None]] = [
     ("track", r"(?:#|(?:object|track|id)(?: #)?) (\d+)", lambda number: Track(int(number))),
     ("rank", rf"(?:{_VERB} )?({'|'.join(RANKS)})est(?: away)?", RANKS.get),
     ("to me", rf"(?:to|from) {EGO}", None),
-    ("colour", rf"{_COLOUR}(?: colou?red)?", lambda colour: Has("colour", _COLOURS[colour])),
-    ("motion", _any_of(_DOINGS), _DOINGS.get),
+    ("colour", rf"{_COLOUR}(?: colou?red)?", lambda colour: Has("colour", COLOUR_BY_WORD[colour])),
+    ("motion", any_of(_DOINGS), _DOINGS.get),
     ("motion", rf"(?:{_VERB} )?(?:fast|quickly)(?: moving)?", lambda: Doing((Motion.FAST,))),
     ("motion", rf"(?:{_VERB} )?slow(?:ly)?(?: moving)?", lambda: Doing((Motion.SLOW,))),
     ("motion", rf"approaching {EGO}|{_VERB} towards? {EGO}|oncoming", lambda: Doing(_MOVING, "approaching")),
     ("motion", rf"{_VERB} away(?: from {EGO})?", lambda: Doing(_MOVING, "leaving")),
     ("clothes", rf"(?:wearing|dressed in|in|with) (?:an? )?{_COLOUR}(?: (top|shirt|jacket|trousers|pants))?", _worn),
     ("clothes", rf"and {_COLOUR} (trousers|pants)", _worn),
-    ("place", rf"(?:in|on|at) (?:the |an? )?{_any_of([*_PLACES, 'street'])}", _place),
+    ("place", rf"(?:in|on|at) (?:the |an? )?{any_of([*PLACE_BY_WORD, 'street'])}", _place),
     ("relation", rf"{_SIDE} of", _towards),
     ("relation", rf"{_AHEAD}(?: of|{_A_PHRASE})", _towards),
     ("relation", _BESIDE, lambda: "next to"),
@@ -182,7 +182,7 @@ def _names(labels: frozenset[str]) -> Iterator[tuple[str, Named]]:
     """Later ones replace earlier ones."""
     for label, thing in (things_for(True, ()) | things_for(False, ())).items():
         yield from ((word, Named((label,))) for word in (label, *thing.synonyms))
-    for word, label in _CLASSES.items():
+    for word, label in CLASS_BY_WORD.items():
         whole = word in _WHOLE_CLASS or word == label.replace("_", " ")
         yield word, Named((label,), "" if whole else _KIND_WORDS.get(word, word))
     yield from ((kind, Named((label,), kind)) for label, kinds in KINDS.items() for kind in kinds)
@@ -197,7 +197,7 @@ class Lexicon:
         names = {word: named for name, named in _names(labels) if (word := normalise(name))}
         self._nouns = {plural(word): Token("noun", plural(word), named, True) for word, named in names.items()}
         self._nouns |= {word: Token("noun", word, named) for word, named in names.items()}
-        self._pattern = re.compile(_any_of(map(re.escape, self._nouns)) + "(?= |$)")
+        self._pattern = re.compile(any_of(map(re.escape, self._nouns)) + "(?= |$)")
 
     def tokens(self, text: str) -> list[Token]:
         """Every word of a normalised text is in one token."""

@@ -75,4 +75,4 @@ class Engine(Protocol):
         """Describe those tracks that are new or have changed. It follows `detect` on the same frame."""
 
     def reset(self) -> None:
-        """Forget earlier frames. No other step is running."""
+        """Forget earlier frames and track ids. It is called between `describe` and `detect`, in their thread."""

@@ -1,5 +1,7 @@
 """Recordings are labelled clip by clip. That bounds memory, and a run that is killed loses one clip at most."""
 
+import logging
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,6 +17,8 @@ from cap3d_core.pipeline import continues
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import Settings
+
+log = logging.getLogger(__name__)
 
 CLIP_FRAMES = 300
 #: Each clip has its own range of track ids.
@@ -57,33 +61,35 @@ class Recording:
         if not matched:
             raise InputError(f"no box has the stamp of a cloud in {self.path}: give the boxes that belong to it")
 
-    def _numbered(self) -> Iterator[tuple[tuple[int, str], Shot]]:
+    def _numbered(self) -> Iterator[tuple[str, Shot]]:
         index, name, length, last = -1, "", 0, None
         for sequence, shot in self._shots():
             if not last or length == CLIP_FRAMES or sequence != last[0] or not continues(last[1], shot[0]):
-                # The time tells recordings of the same name apart.
+                # The first cloud tells recordings of the same name apart.
                 index, length = index + 1, 0
-                name = f"{sequence}_{index:05d}_{shot[0].stamp_ns // 1_000_000}"
+                name = f"{sequence}_{index:05d}_{zlib.crc32(shot[0].points.tobytes()):08x}"
             length, last = length + 1, (sequence, shot[0])
-            yield (index, name), shot
+            yield name, shot
 
-    def clips(self) -> Iterator[tuple[int, str, Iterable[Shot]]]:
-        """Each clip's number, its name, and its frames, which are read as they are asked for."""
-        for (index, name), group in groupby(self._numbered(), key=lambda pair: pair[0]):
-            yield index, name, (shot for _, shot in group)
+    def clips(self) -> Iterator[tuple[str, Iterable[Shot]]]:
+        """Each clip's name, and its frames, which are read as they are asked for."""
+        for name, group in groupby(self._numbered(), key=lambda pair: pair[0]):
+            yield name, (shot for _, shot in group)
 
 
 def label_recording(recording: Recording, labeller: Labeller, dataset: DatasetWriter) -> Iterator[None]:
     """Yields once for each frame. Two readers run a clip apart, so that no frame is held in memory."""
     finished = dataset.finished()
-    for (index, name, first_pass), (_, _, second_pass) in zip(recording.clips(), recording.clips(), strict=True):
+    for (name, first_pass), (_, second_pass) in zip(recording.clips(), recording.clips(), strict=True):
         if name in finished:
+            log.info("%s is in the dataset already, and stays as it is", name)
             yield from (None for _ in first_pass)
             continue
-        labeller.start(1 + index * _IDS_PER_CLIP)
+        labeller.start(1 + len(finished) * _IDS_PER_CLIP)
         for frame, given in first_pass:
             labeller.watch(frame, given)
             yield
         for frame, given in second_pass:
             dataset.write(name, frame, labeller.label(frame, given))
         dataset.finish(name)
+        finished.add(name)

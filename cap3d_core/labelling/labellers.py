@@ -72,7 +72,7 @@ def _captioned(objects: Sequence[CaptionedObject], facts: Sequence[Facts]) -> tu
     moving = [
         replace(
             own,
-            motion=worth_saying(each.label, motion_of(each.label, math.hypot(*each.velocity)))
+            motion=worth_saying(each.label, each.box.size[2], motion_of(each.label, math.hypot(*each.velocity)))
             if each.velocity
             else None,
         )

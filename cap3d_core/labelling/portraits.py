@@ -34,14 +34,13 @@ class Portraits:
     def __init__(self, name: str, settings: Settings) -> None:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        from cap3d_core.engines.runtime.hub import loading
+        from cap3d_core.engines.runtime.hub import from_hub
         from cap3d_core.engines.runtime.torch_network import reduced_dtype
 
         device = pick_device(settings.device)
         dtype = (settings.precision == "auto" and reduced_dtype(device)) or "float32"
-        with loading(name):
-            self._processor = AutoProcessor.from_pretrained(name, do_image_splitting=False)
-            self._model = AutoModelForImageTextToText.from_pretrained(name, dtype=dtype).to(device)
+        self._processor = from_hub(name, lambda: AutoProcessor.from_pretrained(name, do_image_splitting=False))
+        self._model = from_hub(name, lambda: AutoModelForImageTextToText.from_pretrained(name, dtype=dtype).to(device))
         self._best: dict[int, tuple[float, Array]] = {}
 
     def collect(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay]) -> None:

@@ -95,6 +95,7 @@ def motion_of(label: str, speed: float, was: Motion | None = None) -> Motion:
     return Motion.STILL if speed < slow else Motion.SLOW if speed < fast else Motion.FAST
 
 
-def worth_saying(label: str, motion: Motion | None) -> Motion | None:
-    """That furniture or a hydrant stands still goes without saying."""
-    return None if motion is Motion.STILL and label not in ROAD_CLASSES else motion
+def worth_saying(label: str, height_m: float, motion: Motion | None) -> Motion | None:
+    """That furniture or a hydrant stands still goes without saying, and a short person who is still may be sitting."""
+    silent = label not in ROAD_CLASSES or (label == "pedestrian" and height_m < 1.4)
+    return None if motion is Motion.STILL and silent else motion

@@ -14,12 +14,12 @@ def _meanings(own: Iterable[str], others: dict[str, str]) -> dict[str, str]:
     return {meaning.replace("_", " "): meaning for meaning in own} | synonyms
 
 
-def _any_of(phrases: Iterable[str]) -> str:
+def any_of(phrases: Iterable[str]) -> str:
     """A group that matches whole words, and prefers the longest phrase."""
     return rf"\b({'|'.join(sorted(phrases, key=len, reverse=True))})\b"
 
 
-_CLASSES = _meanings(
+CLASS_BY_WORD = _meanings(
     ROAD_CLASSES,
     {
         "car": "sedan, hatchback, suv, van, minivan, taxi, jeep",
@@ -31,8 +31,8 @@ _CLASSES = _meanings(
         "traffic_cone": "cone, trafficcone",
     },
 )
-_COLOURS = _meanings(COLOURS, {"grey": "gray, silver"})
-_PLACES = _meanings(
+COLOUR_BY_WORD = _meanings(COLOURS, {"grey": "gray, silver"})
+PLACE_BY_WORD = _meanings(
     PLACES,
     {
         "driving lane": "stop lane, stop line, drivable area, road",
@@ -46,7 +46,7 @@ _RELATIONS = _meanings(
     RELATIONS, {"next to": "close to, near, beside", "in front of": "in the front of", "behind": "in the back of"}
 )
 # A verb that names no pace counts as slow.
-_MOTIONS = _meanings(
+MOTION_BY_WORD = _meanings(
     (),
     {
         "still": "not moving, parked, stopped, stationary, standing, sitting, waiting",
@@ -59,16 +59,18 @@ _OPENING = re.compile(r"\s*(?:(?:this|there|it) is |it's )?(?:(?:an?|the) )?", r
 _PHRASE_END = re.compile(
     r"[.,;]|$| (?:is|are|about|in|on|at|with|wearing|that|which|next to|close to|near|beside|behind)\b", re.IGNORECASE
 )
-_COLOURED = re.compile(rf"(?:dark |light )?{_any_of(_COLOURS)}(?: and {_any_of(_COLOURS)})? (?=\S)", re.IGNORECASE)
-_CLASS = re.compile(rf"{_any_of(_CLASSES)}$")
-_COLOUR = re.compile(_any_of(_COLOURS))
-_IS_COLOUR = re.compile(rf" is (?:dark |light )?{_any_of(_COLOURS)}")
-_GARMENT = re.compile(rf"{_any_of(_COLOURS)} (trousers|pants|jeans|shorts|skirt)?")
-_MOTION = re.compile(rf" (?:is|are) {_any_of(_MOTIONS)}")
-_PLACE = re.compile(rf" (?:in|on|at) (?:the|a) {_any_of(_PLACES)}")
+_COLOURED = re.compile(
+    rf"(?:dark |light )?{any_of(COLOUR_BY_WORD)}(?: and {any_of(COLOUR_BY_WORD)})? (?=\S)", re.IGNORECASE
+)
+_CLASS = re.compile(rf"{any_of(CLASS_BY_WORD)}$")
+_COLOUR = re.compile(any_of(COLOUR_BY_WORD))
+_IS_COLOUR = re.compile(rf" is (?:dark |light )?{any_of(COLOUR_BY_WORD)}")
+_GARMENT = re.compile(rf"{any_of(COLOUR_BY_WORD)} (trousers|pants|jeans|shorts|skirt)?")
+_MOTION = re.compile(rf" (?:is|are) {any_of(MOTION_BY_WORD)}")
+_PLACE = re.compile(rf" (?:in|on|at) (?:the|a) {any_of(PLACE_BY_WORD)}")
 _DISTANCE = re.compile(r"about (\d{1,4}) (?:m|meters?|metres?)\b")
-_DIRECTION = re.compile(rf" {_any_of(DIRECTIONS)} of (?:the )?(ego(?: car| vehicle)?|robot)\b")
-_RELATION = re.compile(rf" {_any_of(_RELATIONS)} (?:an?|the|another) (?!ego\b|robot\b)", re.IGNORECASE)
+_DIRECTION = re.compile(rf" {any_of(DIRECTIONS)} of (?:the )?(ego(?: car| vehicle)?|robot)\b")
+_RELATION = re.compile(rf" {any_of(_RELATIONS)} (?:an?|the|another) (?!ego\b|robot\b)", re.IGNORECASE)
 
 
 def _phrase(text: str, start: int) -> str:
@@ -83,15 +85,17 @@ def read_name(name: str) -> Facts:
     leading = _COLOURED.match(name)
     noun = name[leading.end() :] if leading else name
     known = _CLASS.search(noun.lower())
-    label = _CLASSES[known[1]] if known else noun.lower().replace(" ", "_")
+    label = CLASS_BY_WORD[known[1]] if known else noun.lower().replace(" ", "_")
     # The last word is the thing itself, even if it is an orange.
     colour = _COLOUR.search(name.lower().rpartition(" ")[0])
-    return Facts(label, "" if noun.lower() == label.replace("_", " ") else noun, _COLOURS[colour[1]] if colour else "")
+    return Facts(
+        label, "" if noun.lower() == label.replace("_", " ") else noun, COLOUR_BY_WORD[colour[1]] if colour else ""
+    )
 
 
 def _clothes(text: str) -> tuple[str, str]:
     """The colours of a person's top and trousers."""
-    worn = {bool(lower): _COLOURS[colour] for colour, lower in reversed(_GARMENT.findall(text))}
+    worn = {bool(lower): COLOUR_BY_WORD[colour] for colour, lower in reversed(_GARMENT.findall(text))}
     return worn.get(False, ""), worn.get(True, "")
 
 
@@ -111,7 +115,7 @@ def read_sentence(caption: str) -> Facts:
     if subject.label == "pedestrian":
         colour, lower_colour = _clothes(text)
     elif not colour and (said := _IS_COLOUR.search(text)):
-        colour = _COLOURS[said[1]]
+        colour = COLOUR_BY_WORD[said[1]]
 
     motion, place, distance, direction = (part.search(text) for part in (_MOTION, _PLACE, _DISTANCE, _DIRECTION))
     return Facts(
@@ -119,8 +123,8 @@ def read_sentence(caption: str) -> Facts:
         kind=subject.kind,
         colour=colour,
         lower_colour=lower_colour,
-        motion=Motion(_MOTIONS[motion[1]]) if motion else None,
-        place=_PLACES[place[1]] if place else "",
+        motion=Motion(MOTION_BY_WORD[motion[1]]) if motion else None,
+        place=PLACE_BY_WORD[place[1]] if place else "",
         distance_m=int(distance[1]) if distance else None,
         direction=direction[1] if direction else "",
         ego=direction[2] if direction else Facts.ego,

@@ -1,8 +1,11 @@
 """Facts to sentences."""
 
+import re
+
 from cap3d_core.language.facts import PLACES, Facts, Motion
 from cap3d_core.scene import CYCLES, VEHICLES
 
+_VOWEL_SOUND = re.compile(r"(?!u[bcnrst][aeio])[aeiou]|suv\b", re.IGNORECASE)
 _DRIVEN = {Motion.STILL: "not moving", Motion.SLOW: "moving slowly", Motion.FAST: "moving quickly"}
 _ON_FOOT = {Motion.STILL: "standing", Motion.SLOW: "walking", Motion.FAST: "running"}
 _PARKING_PLACES = ("car park", "roadside", "walkway", "grass")
@@ -10,7 +13,7 @@ _TRAFFIC_PLACES = ("driving lane", "intersection", "crosswalk")
 
 
 def with_article(words: str) -> str:
-    return f"{'an' if words[0] in 'aeiou' or words.startswith('SUV') else 'a'} {words}"
+    return f"{'an' if _VOWEL_SOUND.match(words) else 'a'} {words}"
 
 
 def _subject(facts: Facts) -> str:

@@ -54,7 +54,7 @@ class Looks:
     def facts(self, label: str, motion: Motion | None, ego: str) -> Facts:
         kind, colour, lower_colour, place = (self.ballots[part].word for part in _SURE)
         kind = kind if kind in KINDS.get(label, ()) else ""
-        return Facts(label, kind, colour, lower_colour, motion=worth_saying(label, motion), place=place, ego=ego)
+        return Facts(label, kind, colour, lower_colour, motion=motion, place=place, ego=ego)
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Captions:
             self._said.pop(gone, None)
 
     def facts(self, track: TrackState, ego: str) -> Facts:
-        return self._looks[track.id].facts(track.label, track.motion, ego)
+        return self._looks[track.id].facts(track.label, worth_saying(track.label, track.box.size[2], track.motion), ego)
 
     def write(self, stamp_ns: int, tracks: Sequence[TrackState], ego: str) -> tuple[CaptionedObject, ...]:
         for track in tracks:

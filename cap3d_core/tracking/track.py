@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections import Counter
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class Track:
         self.motion: Motion | None = None
         self.reported = False
         self._born_s = time_s
-        self._labels: Counter[str] = Counter()
+        self._labels = {self.label: 0.0}
         self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
         self._evidence = self._size_weight = 0.0
         self._size, self._bottom_m = np.array(box.size, float), box.center[2] - box.size[2] / 2
@@ -49,8 +48,10 @@ class Track:
     def add(self, time_s: float, detection: Detection) -> None:
         self._evidence += detection.weight
         self.score += (detection.score - self.score) * detection.weight / self._evidence
-        self._evidence = min(self._evidence, _MEMORY)
-        self._labels[detection.label] += detection.weight * detection.score  # type: ignore[assignment]
+        if self._evidence > _MEMORY:
+            self._labels = {label: votes * _MEMORY / self._evidence for label, votes in self._labels.items()}
+            self._evidence = _MEMORY
+        self._labels[detection.label] = self._labels.get(detection.label, 0.0) + detection.weight * detection.score
         if self._labels[detection.label] > 1.2 * self._labels[self.label]:
             self.label = detection.label
         if math.isfinite(detection.sigma_m):
@@ -81,8 +82,8 @@ class Track:
 
     def absorb(self, other: "Track") -> None:
         """Take over the evidence of a track that turned out to be the same object."""
-        self._labels.update(other._labels)
-        self.label = self._labels.most_common(1)[0][0]
+        self._labels |= {label: votes + self._labels.get(label, 0.0) for label, votes in other._labels.items()}
+        self.label = max(self._labels, key=self._labels.__getitem__)
         self.score, self._evidence = max((self.score, self._evidence), (other.score, other._evidence))
 
     def state(self, time_s: float) -> TrackState:

@@ -94,16 +94,32 @@ def test_caption_writes_results_settings_video_report_and_markers(cap3d, drive, 
         ("caption {} --out r.jsonl --video r.jsonl", "could replace"),
         ("caption {} --out {}/drive.mcap", "could replace"),
         ("caption {} --out /dev/full/r.jsonl", "/dev/full"),
+        ("caption {} --out pipe", "a device or a pipe"),
+        ("caption {} --out r.jsonl --vocabulary=", "vocabulary"),
         ("label {} nowhere --out set", "nowhere"),
         ("label {} --out .", "not a cap3d dataset"),
     ],
 )
 def test_bad_input_gives_one_line_and_loses_nothing(cap3d, drive, tmp_path, words, message):
     (tmp_path / "r.jsonl").write_text("earlier")
+    os.mkfifo(tmp_path / "pipe")
     mcap = next(drive.glob("*.mcap"))
     error = cap3d(*words.replace("{}/drive.mcap", str(mcap)).replace("{}", str(drive)).split())
     assert error.startswith("cap3d: error:") and message in error and "\n" not in error
     assert (tmp_path / "r.jsonl").read_text() == "earlier"
+
+
+def test_a_run_that_fails_midway_keeps_the_earlier_results(cap3d, drive, tmp_path, monkeypatch):
+    (tmp_path / "r.jsonl").write_text("earlier")
+    write = ResultsWriter.write
+
+    def fill_the_disk(self, scene):
+        write(self, scene)
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(ResultsWriter, "write", fill_the_disk)
+    assert "No space left" in cap3d("caption", drive, "--out", "r.jsonl")
+    assert (tmp_path / "r.jsonl.earlier").read_text() == "earlier" and len(list(read_scenes(tmp_path / "r.jsonl"))) == 1
 
 
 def test_a_bag_without_a_cloud_says_what_it_has(cap3d, data):

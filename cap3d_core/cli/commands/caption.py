@@ -11,7 +11,7 @@ import typer
 
 from cap3d_core.cli.options import with_settings
 from cap3d_core.errors import InputError
-from cap3d_core.files import check_outputs
+from cap3d_core.files import check_outputs, keeping_earlier
 from cap3d_core.settings import Settings, settings_path, write_settings
 
 log = logging.getLogger(__name__)
@@ -67,9 +67,10 @@ def caption(
             if sequence != last_sequence:
                 pipeline.reset()
             scene, last_sequence = pipeline.step(frame), sequence
-            results.write(scene)
             if count == 1:
                 write_settings(settings, settings_path(out))
+                stack.enter_context(keeping_earlier(out))
+            results.write(scene)
             for writer in writers:
                 writer.write(frame, scene)
         log.info("wrote %d frames to %s, at %.3f s a frame", count, out, (time.perf_counter() - start_s) / count)

@@ -1,22 +1,28 @@
-"""Loading public models, with one clear line when that fails."""
+"""Loading public models: from the local cache if they are there, and with one clear line if they cannot be had."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from unittest.mock import patch
 
 from cap3d_core.errors import ModelError
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Wrap a `from_pretrained` or its like. The libraries raise many types of error, with pages of text."""
+def from_hub(name: str, load: Callable[[], Any]) -> Any:
+    """Call a `from_pretrained` or its like. The libraries raise many types of error, with pages of text."""
     import transformers
+    from huggingface_hub import constants
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     logging.disable(logging.ERROR)  # Retries and unused-weight reports.
     try:
-        yield
+        # Left to itself the hub asks for updates at every start, which takes half a minute on a poor connection.
+        with suppress(Exception), patch.object(constants, "HF_HUB_OFFLINE", True):
+            return load()
+        return load()
     except Exception as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0].split(". ")[0].rstrip(".")
         raise ModelError(

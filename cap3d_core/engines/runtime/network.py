@@ -68,7 +68,7 @@ def load_network(key: str, define: Callable[[], Definition], settings: Settings,
     `precision: float32` gives plain eager torch, the reference for every fast path. `threads` is 0 for all cores.
     """
     device = pick_device(settings.device)
-    if device == "cpu" and settings.precision == "auto" and find_spec("openvino"):
+    if device == "cpu" and settings.precision == "auto" and find_spec("openvino") and find_spec("nncf"):
         from cap3d_core.engines.runtime.openvino_network import OpenVinoNetwork
 
         return OpenVinoNetwork(key, define, threads)

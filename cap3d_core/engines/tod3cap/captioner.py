@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.engines.runtime.hub import from_hub
 from cap3d_core.engines.shared.decoding import StaticCache
 from cap3d_core.engines.shared.layers import attention
 from cap3d_core.engines.tod3cap.adapter import Adapter, Prompts
@@ -49,8 +49,7 @@ class Captioner(LanguageModel):
         from transformers import AutoModelForCausalLM
 
         *shared, self.start = self.tokeniser(config.prompt)["input_ids"]
-        with loading(config.llm):
-            source = AutoModelForCausalLM.from_pretrained(config.llm, dtype="auto")
+        source = from_hub(config.llm, lambda: AutoModelForCausalLM.from_pretrained(config.llm, dtype="auto"))
         self.llm = FrozenLlm(source, len(shared) + config.max_tokens)
         self.adapter = Adapter(config, object_width, self.llm)
         self._shared = shared

@@ -1,7 +1,5 @@
 """Section 4.1: the image backbone and its neck."""
 
-from typing import Any
-
 import timm
 import torch
 from timm.layers import freeze_batch_norm_2d
@@ -9,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import deform_conv2d
 
-from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.engines.runtime.hub import from_hub
 from cap3d_core.engines.tod3cap.config import CameraConfig
 
 
@@ -39,13 +37,15 @@ class Backbone(nn.Module):
 
     def __init__(self, config: CameraConfig) -> None:
         super().__init__()
-        with loading(config.backbone):
-            body: Any = timm.create_model(
+        body = from_hub(
+            config.backbone,
+            lambda: timm.create_model(
                 config.backbone, config.pretrained, features_only=True, out_indices=config.levels
-            )
-            for stage in config.deformable:
-                for block in body.get_submodule(stage):
-                    block.conv2 = _DeformableConv(block.conv2)
+            ),
+        )
+        for stage in config.deformable:
+            for block in body.get_submodule(stage):
+                block.conv2 = _DeformableConv(block.conv2)
         self.widths: list[int] = body.feature_info.channels()
         for name, key in (("mean", "mean"), ("spread", "std")):
             self.register_buffer(name, 255 * torch.tensor(body.pretrained_cfg[key]), persistent=False)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.engines.runtime.hub import from_hub
 from cap3d_core.engines.shared.decoding import Decoder, greedy_decode
 from cap3d_core.engines.tod3cap.config import CaptionerConfig
 
@@ -37,8 +37,7 @@ class LanguageModel(nn.Module, ABC):
         from transformers import AutoTokenizer
 
         self.config = config
-        with loading(config.llm):
-            self.tokeniser = AutoTokenizer.from_pretrained(config.llm)
+        self.tokeniser = from_hub(config.llm, lambda: AutoTokenizer.from_pretrained(config.llm))
         self.end: int = self.tokeniser.eos_token_id
         self.register_buffer("known", torch.full((len(self.tokeniser),), config.vocabulary == "all"))
         self.known[self.end] = True

@@ -8,6 +8,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import TrackState
+from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.sensors.frame import Frame, View
 
 #: On a street, only this band of slopes about the level is searched: sky and the near road hold nothing new.
@@ -15,14 +16,18 @@ _UP, _DOWN = 0.17, 0.3
 _CROPS_PER_SEARCH = 1.9
 
 
-def search_region(view: View, indoors: bool) -> Array:
+def search_region(view: View, sweep: Sweep) -> Array:
     """Left, top, right and bottom, in whole pixels. It is the same from frame to frame, as a new size is slow."""
     lens = view.lens
     up = view.camera_T_base.rotation[:, 2]  # In the optical frame.
-    if indoors or up[1] > -0.95:  # A camera that is tilted or on its side has no level band.
+    if sweep.indoors or up[1] > -0.95:  # A camera that is tilted or on its side has no level band.
         return np.array([0, 0, lens.width, lens.height])
-    height = min(round(lens.fy * (_UP + _DOWN)), lens.height)
-    top = int(np.clip(lens.cy - lens.fy * (up[2] / up[1] + _UP), 0, lens.height - height))
+    # A high camera must look further down for a near object, and a low one further up.
+    eye = view.camera_T_base.inverse().translation
+    above_m = eye[2] - sweep.ground.at(eye[None])[0]
+    rise, fall = _UP + 0.3 * (above_m < 1.0), _DOWN + 0.5 * (above_m > 2.5) + 1.0 * (above_m > 4.5)
+    height = int(np.clip(round(lens.fy * (rise + fall)), 1, lens.height))
+    top = int(np.clip(lens.cy - lens.fy * (up[2] / up[1] + rise), 0, lens.height - height))
     return np.array([0, top, lens.width, top + height])
 
 
@@ -37,6 +42,8 @@ class Attention:
         self._credit = 0.0
         #: How many crops each of CLIP's jobs may take in this frame.
         self.crops = 0
+        #: The cameras whose last image could not be decoded.
+        self.corrupt: frozenset[str] = frozenset()
 
     def choose(self, frame: Frame, tracks: Sequence[TrackState]) -> list[View]:
         """Every camera at first; then those that have waited longest, or see tracks that none has checked."""
@@ -54,7 +61,10 @@ class Attention:
 
         chosen: list[View] = []
         for view in sorted(frame.views, key=urgency, reverse=True):
-            if self._credit >= 0.75 and len(chosen) < self._most_views and view.image is not None:
+            if self._credit >= 0.75 and len(chosen) < self._most_views:
+                self.corrupt = self.corrupt | {view.name} if view.image is None else self.corrupt - {view.name}
+                if view.image is None:
+                    continue
                 chosen.append(view)
                 self._credit -= 1
                 self._searched_ns[view.name] = frame.stamp_ns

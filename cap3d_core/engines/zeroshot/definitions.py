@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from cap3d_core.arrays import Array
-from cap3d_core.engines.runtime.hub import loading
+from cap3d_core.engines.runtime.hub import from_hub
 from cap3d_core.engines.runtime.network import Definition, Int8
 
 
@@ -51,9 +51,8 @@ class _ImageEncoder(nn.Module):
 
 
 def define_detector(name: str) -> Definition:
-    with loading(name):
-        processor = AutoImageProcessor.from_pretrained(name)
-        model = AutoModelForObjectDetection.from_pretrained(name)
+    processor = from_hub(name, lambda: AutoImageProcessor.from_pretrained(name))
+    model = from_hub(name, lambda: AutoModelForObjectDetection.from_pretrained(name))
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0.0] * 3, [1.0] * 3)
     labels = [model.config.id2label[index] for index in range(len(model.config.id2label))]
     # Only DETR's trace is known to hold for every input size. Others get the size that they were trained at.
@@ -73,8 +72,7 @@ def define_detector(name: str) -> Definition:
 
 def _open_clip(name: str) -> nn.Module:
     architecture, _, weights = name.partition("/")
-    with loading(name):
-        return open_clip.create_model(architecture, weights, require_pretrained=True).eval()
+    return from_hub(name, lambda: open_clip.create_model(architecture, weights, require_pretrained=True).eval())
 
 
 def define_image_encoder(name: str) -> Definition:
@@ -93,6 +91,5 @@ def define_image_encoder(name: str) -> Definition:
 def embed_texts(name: str, texts: Sequence[str]) -> Array:
     """(N, D) unit vectors."""
     model = _open_clip(name)
-    with loading(name):
-        tokens = open_clip.get_tokenizer(name.partition("/")[0])(list(texts))
+    tokens = from_hub(name, lambda: open_clip.get_tokenizer(name.partition("/")[0])(list(texts)))
     return torch.cat([model.encode_text(batch, normalize=True) for batch in tokens.split(32)]).numpy()  # type: ignore[operator]

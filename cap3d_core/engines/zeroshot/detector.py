@@ -17,7 +17,7 @@ from cap3d_core.settings import Settings
 PIXELS = 380_000
 _STRIDE = 32
 _LEAST_SCORE = 0.15
-_RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "dining table": "table"}
+_RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "tv": "screen", "dining table": "table"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """The zeroshot engine, step by step."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
 from cap3d_core.engines.zeroshot.doubts import Doubts
-from cap3d_core.engines.zeroshot.following import follow
+from cap3d_core.engines.zeroshot.following import follow, trusted_out_of_sight
 from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users
 from cap3d_core.engines.zeroshot.naming import Namer, on_tracks
 from cap3d_core.engines.zeroshot.overlay import Overlay
@@ -22,9 +24,12 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.geometry.box import Box
+from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.sensors.frame import Frame, View
 from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class ZeroShot:
@@ -32,6 +37,7 @@ class ZeroShot:
         self.ego = "ego car"
         self._settings, self._realtime = settings, realtime
         self._newest: Sweep | None = None
+        self._warn = cache(log.warning)  # Each text once.
         self._detector, self._completer = Detector(settings), Completer(settings)
         self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
         self.reset()
@@ -46,9 +52,9 @@ class ZeroShot:
     def warm_up(self) -> None:
         """Compile and load everything that the first frame would otherwise wait for."""
         points = np.random.default_rng(0).uniform((-20, -20, 0), (20, 20, 1.5), (2000, 3)).astype(np.float32)
-        frame = Frame(0, "", points)
         track = TrackState(0, "car", 1.0, Box((10, 0, 1), (4, 2, 2)), None, None, 1.0, True)
-        self.follow(frame, [track, replace(track, id=1, label="bench")])
+        follow(Sweep(Frame(0, "", points), 30.0), [track, replace(track, id=1, label="bench")], self._completer)
+        Pinhole(1, 1, 0, 0, 1, 1).bounds(track.box.corners())
         picture = np.zeros((384, 1024, 3), np.uint8)
         self._detector.search(picture, np.array([0, 0, 1024, 384]))
         for count in (1, 2, 3, 4):
@@ -64,7 +70,13 @@ class ZeroShot:
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         sweep = self._newest = self._sweep(frame)
         self.ego = sweep.ego
-        return follow(sweep, tracks, self._completer)
+        if not len(sweep.points):
+            self._warn(f"no point is within max_range_m of {frame.frame_id}: set base_frame to a frame on the vehicle")
+        elif sweep.indoors and not frame.views:
+            self._warn("zeroshot needs a camera to find things in a room: add one, or use a trained 3D CoCa model")
+        working = [view for view in frame.views if view.name not in self._attention.corrupt]
+        detections = follow(sweep, tracks, self._completer)
+        return detections if sweep.indoors else trusted_out_of_sight(detections, working)
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         sweep, self._searched = self._sweep(frame), self._attention.choose(frame, tracks)
@@ -72,7 +84,7 @@ class ZeroShot:
         searches = []
         for overlay in self._overlays:
             if overlay.view in self._searched and overlay.view.image is not None:
-                region = search_region(overlay.view, sweep.indoors)
+                region = search_region(overlay.view, sweep)
                 searches.append(Search(overlay, region, self._detector.search(overlay.view.image, region)))
         found = [] if sweep.indoors else lift_road_users(sweep, searches, tracks, self._completer)
         found += self._things(sweep, searches, tracks, found)

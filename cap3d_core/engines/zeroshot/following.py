@@ -9,10 +9,11 @@ import numpy as np
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
 from cap3d_core.engines.zeroshot.discovery import new_seeds
-from cap3d_core.engines.zeroshot.shapes import BARRIER, CONE, shape_of
+from cap3d_core.engines.zeroshot.shapes import BARRIER, CONE, shape_of, shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
+from cap3d_core.sensors.frame import View
 
 #: LiDAR is sure of where things are but not of what, so it counts for little beside a camera.
 WEIGHT = 0.08
@@ -20,10 +21,19 @@ _FOLLOWED_LIKENESS, _NEW_LIKENESS = 0.15, 0.5
 _ALONE = 1.4
 
 
-def _detection(sweep: Sweep, candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
-    # With a camera to ask, LiDAR's word alone is not enough to report an object.
-    score = candidate.shape.trust * candidate.likeness**2 * (1 if sweep.frame.views else _ALONE)
+def _detection(candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
+    score = candidate.shape.trust * candidate.likeness**2
     return Detection(label, score, candidate.box, candidate.sigma_m, WEIGHT, track_id)
+
+
+def trusted_out_of_sight(detections: Sequence[Detection], views: Sequence[View]) -> list[Detection]:
+    """Where there is a camera to ask, LiDAR's word alone is too little to report an object. Elsewhere it has to do."""
+    centres = np.array([each.box.center for each in detections]).reshape(-1, 3)
+    in_sight = sum((view.project(centres)[1] for view in views), np.zeros(len(centres)))
+    return [
+        each if seen or not shapes_of(each.label) else replace(each, score=each.score * _ALONE)
+        for each, seen in zip(detections, in_sight, strict=True)
+    ]
 
 
 def seed_of(track: TrackState) -> Seed | None:
@@ -58,7 +68,7 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> 
         gate_m = 3 * math.hypot(min(track.sigma_m, 1.0), found.sigma_m) + 0.3 * found.box.size[0]
         near = math.dist(found.box.center[:2], track.box.center[:2]) < gate_m
         if near and found.likeness > _FOLLOWED_LIKENESS and is_solid(sweep, found):
-            detections.append(_detection(sweep, found, track.label, track.id))
+            detections.append(_detection(found, track.label, track.id))
             unexplained[sweep.inside(found.box, 0.3)] = False
         else:
             detections.append(_missing(sweep, track))
@@ -76,4 +86,4 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> 
     known = [candidates[each.track_id] for each in detections if each.track_id in candidates and each.score]
     both = known + sorted(new, key=lambda each: -each.likeness * each.shape.trust)
     distinct = keep_distinct(footprint_overlaps(rows_of(each.box for each in both)) > 0.3)
-    return detections + [_detection(sweep, both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]
+    return detections + [_detection(both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.clip import LOGIT_SCALE, text_embeddings
-from cap3d_core.engines.zeroshot.vocabulary import ROOM_BACKGROUND, STREET_BACKGROUND, Thing, things_for
+from cap3d_core.engines.zeroshot.vocabulary import ROOM_BACKGROUND, STREET_BACKGROUND, Thing, label_of, things_for
 from cap3d_core.language.facts import COLOURS, KINDS
 from cap3d_core.language.sentences import with_article
 
@@ -77,7 +77,7 @@ _LOOKS: dict[str, Question] = {
 
 def _things(things: Mapping[str, Thing], background: Sequence[str]) -> Question:
     named = {label: photos_of(label.replace("_", " "), *thing.synonyms) for label, thing in things.items()}
-    return {name: photos_of(name) for name in background} | named
+    return {label_of(name): photos_of(name) for name in background} | named
 
 
 def questions(extra_names: Sequence[str]) -> dict[str, Question]:

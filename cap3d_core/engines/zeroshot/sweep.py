@@ -103,6 +103,7 @@ class Sweep:
         #: (S, 3) where the range sensor and the cameras are.
         self.sensors = np.array([self.origin, *(view.camera_T_base.inverse().translation for view in frame.views)])
         mounts, margin_m = np.vstack([self.sensors[:, :2], (0, 0)]), 0.1 if indoors else _OWN_BODY_M
+        mounts = mounts[np.linalg.norm(mounts - self.origin[:2], axis=1) < 4]  # The rest are on other masts.
         body = np.array([mounts.min(axis=0) - margin_m, mounts.max(axis=0) + margin_m])
         order, self.starts = _select(np.ascontiguousarray(frame.points, np.float32), self._reach_m, body)
         #: (N, 3), sorted by tile.

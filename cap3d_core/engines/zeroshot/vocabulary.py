@@ -57,7 +57,7 @@ _ROOM = _ANYWHERE | {
     "oven": Thing(0.4, 1.4, 0.5),
     "microwave": Thing(0.25, 0.9, 0.3),
     "sink": Thing(0.25, 1.5, 0.3),
-    "tv": Thing(0.3, 2.0, 0.08, synonyms=("computer monitor",)),
+    "screen": Thing(0.3, 2.0, 0.08, synonyms=("television", "computer monitor")),
     "potted_plant": Thing(0.15, 2.2, 0.15),
     "backpack": Thing(0.25, 0.8, 0.2),
     "box": Thing(0.2, 1.2, 0.2, synonyms=("cardboard box",)),
@@ -78,4 +78,4 @@ def label_of(name: str) -> str:
 
 
 def things_for(indoors: bool, extra_names: Sequence[str]) -> dict[str, Thing]:
-    return {label_of(name): Thing() for name in extra_names} | (_ROOM if indoors else _STREET)
+    return {label_of(name): Thing(most_m=15.0) for name in extra_names} | (_ROOM if indoors else _STREET)

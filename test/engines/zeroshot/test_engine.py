@@ -13,6 +13,7 @@ from cap3d_core.data.simulator.street import BAG_WIDTH, simulate_street
 from cap3d_core.engines.zeroshot.attention import search_region
 from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.detector import Detector, Spot, mount_riders, rect_iou
+from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.evaluation.evaluate import evaluate
 from cap3d_core.geometry.box import Box
 from cap3d_core.language.facts import COLOURS
@@ -69,6 +70,18 @@ def test_without_images_lidar_alone_still_finds_cars_and_says_no_colour(zeroshot
     assert "car" in {each.label for each in scene.objects} and not has_colour(scene)
 
 
+def test_cars_that_no_camera_sees_are_found_by_lidar_alone(zeroshot, street):
+    frame = street[0]
+    blind, one_eyed = (run(zeroshot, [replace(frame, views=views)])[0] for views in ((), frame.views[:1]))
+    unseen = [each.box for each in blind.objects if frame.views[0].bounds(each.box) is None]
+    assert len(unseen) >= 3 and set(unseen) <= {each.box for each in one_eyed.objects}
+
+
+def test_a_cloud_far_from_the_origin_is_explained(zeroshot, street, caplog):
+    (scene,) = run(zeroshot, [replace(street[0], points=street[0].points + np.float32(5000))])
+    assert scene.objects == () and "set base_frame" in caplog.text
+
+
 def test_tracks_outlast_corrupt_images(zeroshot, street):
     frame = street[0]
     before, after = run(
@@ -109,7 +122,7 @@ def test_the_fast_detector_and_clip_agree_with_float32(data):
     frame = next(iter(BagFrames(data / "nuscenes_b", Settings())))
     fast, plain, ious = Detector(Settings()), Detector(Settings(precision="float32")), []
     for view in frame.views[:3]:
-        quick, exact = (each.search(view.image, search_region(view, False)) for each in (fast, plain))
+        quick, exact = (each.search(view.image, search_region(view, Sweep(frame, 60))) for each in (fast, plain))
         sure = [spot for spot in exact if spot.score > 0.9 and spot.rect[3] - spot.rect[1] > 30]
         ious += [max(rect_iou(spot.rect[None], each.rect[None])[0, 0] * each.score for each in quick) for spot in sure]
     assert len(ious) >= 5 and np.median(ious) > 0.88 and min(ious) > 0.5
