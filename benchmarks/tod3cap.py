@@ -72,7 +72,7 @@ def decode() -> None:
         )
         stock.generate(tokens[:2], max_new_tokens=2, do_sample=False)
         reference = timed(lambda: stock.generate(tokens, min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False))  # noqa: B023
-        with torch.autocast("cpu", enabled=FAST != torch.float32):
+        with torch.autocast("cpu", enabled=torch.float32 != FAST):
             assert {len(row) for row in captioner.write_tokens(queries)} == {TOKENS}
             times = timed(lambda: captioner.write(queries))  # noqa: B023
         show(f"generate in float32, {name}", reference, reference)
@@ -118,7 +118,7 @@ def step(name: str, *changes: str) -> None:
     network.study(samples)
 
     def run() -> None:
-        with torch.autocast("cpu", enabled=FAST != torch.float32):
+        with torch.autocast("cpu", enabled=torch.float32 != FAST):
             examples = network.examples(samples, JOINT)
             network.set_stage(JOINT)
             figures = network(examples.collate([examples.make(3, None)]), JOINT)

@@ -101,7 +101,7 @@ class RelationConfig(Transformer):
     hidden: PositiveInt = 3072
     #: The side of the grid that the BEV is averaged to.
     cells: PositiveInt = 10
-    #: Whether an object's token also holds the pixels at its box and the ground around it.
+    #: Whether an object's token also holds its colours, named from the pixels at its box, and the ground around it.
     colour_probes: bool = False
 
 

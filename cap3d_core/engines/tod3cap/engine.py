@@ -15,6 +15,7 @@ from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.engines.runtime.network import Definition, Network, load_network, pick_device
 from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory, to_device
 from cap3d_core.engines.tod3cap import inputs
+from cap3d_core.engines.tod3cap.colours import elect
 from cap3d_core.engines.tod3cap.config import Tod3CapConfig
 from cap3d_core.engines.tod3cap.detector import Detector
 from cap3d_core.engines.tod3cap.inputs import Inputs, Sweep
@@ -40,14 +41,14 @@ class _Situation(NamedTuple):
     label: str
     motion: Motion | None
     neighbour_id: int | None
-    in_view: bool
+    colours: list[int]
     range_m: float
     bearing: float
 
     def is_like(self, other: "_Situation") -> bool:
         return (
             self[:4] == other[:4]
-            and abs(self.range_m - other.range_m) < max(0.5, 0.02 * self.range_m)
+            and abs(self.range_m - other.range_m) < max(0.75, 0.06 * self.range_m)
             and abs(wrap_angle(self.bearing - other.bearing)) < math.radians(10)
         )
 
@@ -95,6 +96,7 @@ class Tod3CapEngine:
         self._sweeps.clear()
         self._camera_bevs.clear()
         self._bev = torch.empty(0)
+        self._votes: dict[int, Tensor] = {}
         self._said: dict[int, _Situation] = {}
 
     @contextmanager
@@ -151,25 +153,38 @@ class Tod3CapEngine:
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
         """The proposals are the tracks, so that each caption is of the box that is reported."""
         tracks = [track for track in tracks if track.reported]
-        centres = rows_of(track.box for track in tracks)[:, :3]
-        in_view = sum((view.project(centres)[1] for view in frame.views), np.zeros(len(tracks), bool))
+        if not tracks:
+            return []
+        with self._computing():
+            proposals = propose(to_device(self._objects(tracks), self._device), self._bev, frame, self._config)
+            colours = self._vote(tracks, self._relation.colour_logits([proposals]))
+            rows = self._changed(tracks, colours)
+            captions = self.captioner.write(self._relation([proposals], colours)[rows]) if rows else []
+        return [Description(tracks[row].id, caption=caption) for row, caption in zip(rows, captions, strict=True)]
+
+    def _vote(self, tracks: Sequence[TrackState], logits: Tensor | None) -> Tensor | None:
+        """Each track's colours, from all of its frames: in most, much of it is hidden."""
+        if logits is None:
+            return None
+        chances = zip(tracks, logits.softmax(-1), strict=True)
+        self._votes = {track.id: self._votes.get(track.id, 0) + each for track, each in chances}
+        return elect(torch.stack(list(self._votes.values())))
+
+    def _changed(self, tracks: Sequence[TrackState], colours: Tensor | None) -> list[int]:
+        """The rows of the tracks that need a new caption."""
         before, self._said, changed = self._said, {}, []
         for row, (track, near) in enumerate(zip(tracks, nearest_neighbours([it.box for it in tracks]), strict=True)):
-            neighbour_id = None if near is None else tracks[near].id
-            now = _Situation(
-                track.label, track.motion, neighbour_id, in_view[row], track.box.range_m, track.box.bearing
+            neighbour_id, looks = (
+                None if near is None else tracks[near].id,
+                [] if colours is None else colours[row].tolist(),
             )
+            now = _Situation(track.label, track.motion, neighbour_id, looks, track.box.range_m, track.box.bearing)
             if track.id in before and now.is_like(before[track.id]):
                 now = before[track.id]
             else:
                 changed.append(row)
             self._said[track.id] = now
-        if not changed:
-            return []
-        with self._computing():
-            proposals = propose(to_device(self._objects(tracks), self._device), self._bev, frame, self._config)
-            captions = self.captioner.write(self._relation([proposals])[changed])
-        return [Description(tracks[row].id, caption=caption) for row, caption in zip(changed, captions, strict=True)]
+        return changed
 
     def _objects(self, tracks: Sequence[TrackState]) -> Objects:
         return Objects(

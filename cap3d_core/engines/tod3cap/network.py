@@ -17,6 +17,7 @@ from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.matching import set_prior
 from cap3d_core.engines.shared.network import Examples, Network, to_device
 from cap3d_core.engines.tod3cap.captioner import Captioner
+from cap3d_core.engines.tod3cap.colours import stated_colours
 from cap3d_core.engines.tod3cap.config import CAPTIONER, DETECTOR, JOINT, Tod3CapConfig
 from cap3d_core.engines.tod3cap.detection_loss import detection_loss
 from cap3d_core.engines.tod3cap.detector import Detected, Detector
@@ -160,7 +161,14 @@ class Tod3Cap(Network):
         if not any(captions):
             # Still a function of the weights, so that this process can take part in the step.
             return {"loss/caption": 0 * self.relation.norm.bias.sum()}
-        queries = self.relation([frame.proposals for frame in frames])
+        proposals, figures, colours = [frame.proposals for frame in frames], {}, None
+        if (logits := self.relation.colour_logits(proposals)) is not None:
+            matched, stated = torch.tensor(list(map(bool, captions)), device=self.device), stated_colours(captions)
+            # Given the true colours, the LLM learns to trust them, and not to guess where the probes are unsure.
+            colours = torch.where(matched[:, None], stated.to(self.device), logits.argmax(-1))
+            figures["loss/colours"] = functional.cross_entropy(logits[matched].mT, colours[matched])
+            figures["colours right"] = (logits.argmax(-1) == colours)[matched, 0].float().mean()
+        queries = self.relation(proposals, colours)
         rows, encoded, start = [], [], 0
         for frame in frames:
             choices = list(frame.encoded or (row for row, caption in enumerate(frame.captions) if caption))
@@ -173,7 +181,7 @@ class Tod3Cap(Network):
         loss, right = self.captioner.loss(
             queries[rows], encoded or self.captioner.encode([captions[row] for row in rows])
         )
-        figures = {"loss/caption": self.config.loss.caption * loss, "tokens right": right}
+        figures |= {"loss/caption": self.config.loss.caption * loss, "tokens right": right}
         if self.words:
             rows = [row for row, caption in enumerate(captions) if caption]
             targets = torch.zeros(len(rows), _WORD_BINS)

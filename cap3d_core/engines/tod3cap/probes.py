@@ -12,12 +12,12 @@ from cap3d_core.engines.shared.layers import mlp
 from cap3d_core.engines.shared.painting import colours_at
 from cap3d_core.sensors.frame import Frame
 
-_ON_BODY, _FEATURES, _WIDTH, _HEADS = 32, 12, 64, 4
+ON_BODY, _FEATURES, _WIDTH, _HEADS = 32, 14, 64, 4
 #: Returns this near the bottom of a box are likely the ground's, and those this far outside it still the object's.
 _CLEARANCE_M, _MARGIN_M = 0.15, 0.2
 
-#: Where to look in a box that has no return, in shares of its size.
-_LATTICE = np.random.default_rng(0).uniform(-0.35, 0.35, (_ON_BODY, 3))
+#: Where to look in a box that has too few returns, in shares of its size.
+_LATTICE = np.random.default_rng(0).uniform(-0.35, 0.35, (ON_BODY, 3))
 _AROUND = np.array([(x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 #: The ground is probed on two rings, this far from the box.
 _RINGS_M = (0.3, 2.0)
@@ -25,8 +25,8 @@ _RINGS_M = (0.3, 2.0)
 
 @njit(cache=True, nogil=True)
 def _returns_in(points: Array, boxes: Array) -> Array:
-    """(M, _ON_BODY) indices of returns that are spread through each box's, or -1 for a box that has none."""
-    chosen, inside = np.full((len(boxes), _ON_BODY), -1), np.empty(len(points), np.int64)
+    """(M, ON_BODY) indices of returns that are spread through each box's, and -1 where it has too few."""
+    chosen, inside = np.full((len(boxes), ON_BODY), -1), np.empty(len(points), np.int64)
     for row in range(len(boxes)):
         x, y, z, length, width, height, yaw = boxes[row]
         cos, sin, count = math.cos(yaw), math.sin(yaw), 0
@@ -35,13 +35,13 @@ def _returns_in(points: Array, boxes: Array) -> Array:
             if abs(dy * cos - dx * sin) < width / 2 + _MARGIN_M and abs(dx * cos + dy * sin) < length / 2 + _MARGIN_M:
                 inside[count] = i
                 count += _CLEARANCE_M < points[i, 2] - z + height / 2 < height
-        for k in range(_ON_BODY if count else 0):
-            chosen[row, k] = inside[k * count // _ON_BODY]
+        for k in range(min(count, ON_BODY)):
+            chosen[row, k] = inside[k * count // min(count, ON_BODY)]
     return chosen
 
 
 def probe(frame: Frame, boxes: Array) -> Tensor:
-    """(M, P, 12) for (M, 7) boxes: each probe's colour, its place in the box, its kind, and whether a camera saw it.
+    """(M, P, 14) for (M, 7) boxes: each probe's colour, its place in the box, how well the box is seen, and its kind.
 
     The LiDAR's own returns are probed where there are any, since what it sees is seldom hidden from the cameras.
     """
@@ -52,8 +52,9 @@ def probe(frame: Frame, boxes: Array) -> Tensor:
     places = centres + np.stack([flat.real, flat.imag, local[..., 2]], -1)
     returns = _returns_in(frame.points, boxes)
     hit = np.zeros(places.shape[:2], bool)
-    hit[:, :_ON_BODY] = returns >= 0
+    hit[:, :ON_BODY] = returns >= 0
     places[hit] = frame.points[returns[returns >= 0]]
+    support = np.log1p([hit.sum(1), np.hypot(boxes[:, 0], boxes[:, 1])]).T - (2, 3)
 
     offsets = places - centres
     flat = (offsets[..., 0] + 1j * offsets[..., 1]) / turn
@@ -62,12 +63,17 @@ def probe(frame: Frame, boxes: Array) -> Tensor:
     colours, seen = colours.reshape(places.shape) / 255, seen.reshape(hit.shape)
     brightness = colours.mean(-1, keepdims=True)
     looks = np.concatenate([4 * colours - 2, 4 * (colours - brightness) / (brightness + 0.1)], -1) * seen[..., None]
-    on_ground = np.broadcast_to(np.arange(local.shape[1]) >= _ON_BODY, hit.shape)
-    return torch.from_numpy(np.concatenate([looks, 2 * shares, np.stack([hit, on_ground, seen], -1)], -1)).float()
+    on_ground = np.broadcast_to(np.arange(local.shape[1]) >= ON_BODY, hit.shape)
+    return torch.from_numpy(
+        np.concatenate(
+            [looks, 2 * shares, np.repeat(support[:, None], local.shape[1], 1), np.stack([hit, on_ground, seen], -1)],
+            -1,
+        )
+    ).float()
 
 
 class ProbeReader(nn.Module):
-    """(M, P, 12) probes to (M, width). Each head weighs the probes in its own way: paint, say, and not glass."""
+    """(M, P, 14) probes to (M, width). Each head weighs the probes in its own way: paint, say, and not glass."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -76,6 +82,6 @@ class ProbeReader(nn.Module):
 
     def forward(self, probes: Tensor) -> Tensor:
         features = self.each(probes)
-        # Half of the heads start out on the ground, and half on the object.
-        leaning = 3 * probes[..., -2:-1] * probes.new_tensor([-1, 1]).repeat_interleave(_HEADS // 2)
+        # One head starts out on the ground, and the others on the object's returns.
+        leaning = probes[..., -3:-1] @ probes.new_tensor([[3, 3, 3, 0], [-3, -3, -3, 3]])
         return self.out(((self.weights(features) + leaning).softmax(1).mT.to(features.dtype) @ features).flatten(1))

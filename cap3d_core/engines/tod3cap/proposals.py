@@ -40,7 +40,7 @@ class Proposals(NamedTuple):
     objects: Objects
     #: (M, C): the BEV under each object.
     features: Tensor
-    #: (M, P, 12), where the config has them: see `probes`.
+    #: (M, P, 14), where the config has them: see `probes`.
     probes: Tensor | None
     #: (T, C): the whole BEV, averaged to a coarse grid.
     context: Tensor

@@ -9,8 +9,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from cap3d_core.engines.shared.layers import Attention, fourier_features, mlp
 from cap3d_core.engines.tod3cap.camera_bev import cell_places
+from cap3d_core.engines.tod3cap.colours import ColourNamer
 from cap3d_core.engines.tod3cap.config import RelationConfig, Tod3CapConfig
-from cap3d_core.engines.tod3cap.probes import ProbeReader
+from cap3d_core.engines.tod3cap.probes import ON_BODY, ProbeReader
 from cap3d_core.engines.tod3cap.proposals import Objects, Proposals
 
 _GEOMETRY, _GRAPH_NEIGHBOURS = 48, 8
@@ -31,6 +32,10 @@ def geometry_of(objects: Objects) -> Tensor:
     return torch.cat([*parts, *waves, pace.nan_to_num(0), objects.velocities.nan_to_num(0) / 10], -1)
 
 
+def _probes_of(frames: Sequence[Proposals]) -> Tensor:
+    return torch.cat([frame.probes for frame in frames if frame.probes is not None])
+
+
 class _ObjectEncoder(nn.Module):
     """The paper's MLP over a proposal."""
 
@@ -41,16 +46,17 @@ class _ObjectEncoder(nn.Module):
         nn.init.normal_(self.label.weight, std=0.3)
         # Dropout keeps it from learning the training scenes by heart.
         self.bev = nn.Sequential(nn.LayerNorm(config.bev.width), nn.Dropout(0.2), nn.Linear(config.bev.width, width))
-        self.probes = ProbeReader(width) if config.relation.colour_probes else None
+        # The probes on the ground show what kind of place the object is in.
+        self.ground = ProbeReader(width) if config.relation.colour_probes else None
         self.mix = mlp(width, 2 * width, width)
 
-    def forward(self, frames: Sequence[Proposals]) -> Tensor:
+    def forward(self, frames: Sequence[Proposals], looks: Tensor | int) -> Tensor:
         """(sum of M, width)"""
         objects = Objects(*map(torch.cat, zip(*(frame.objects for frame in frames), strict=True)))
-        tokens = self.geometry(geometry_of(objects)) + self.label(objects.labels)
+        tokens = self.geometry(geometry_of(objects)) + self.label(objects.labels) + looks
         tokens = tokens + 0.3 * self.bev(torch.cat([frame.features for frame in frames]))
-        if self.probes:
-            tokens = tokens + self.probes(torch.cat([frame.probes for frame in frames if frame.probes is not None]))
+        if self.ground:
+            tokens = tokens + self.ground(_probes_of(frames)[:, ON_BODY:])
         return tokens + self.mix(tokens)
 
 
@@ -107,6 +113,7 @@ class Relation(nn.Module):
         super().__init__()
         relation = config.relation
         self.encoder = _ObjectEncoder(config)
+        self.colours = ColourNamer(len(config.classes), relation.width) if relation.colour_probes else None
         self.context = None
         if relation.kind == "qformer":
             self.context = nn.Sequential(nn.LayerNorm(config.bev.width), nn.Linear(config.bev.width, relation.width))
@@ -117,10 +124,16 @@ class Relation(nn.Module):
         self.blocks = nn.ModuleList(_Block(relation) for _ in range(relation.layers))
         self.norm = nn.LayerNorm(relation.width)
 
-    def forward(self, frames: Sequence[Proposals]) -> Tensor:
-        """(sum of M, width): the queries of each frame's objects, one frame after another."""
+    def colour_logits(self, frames: Sequence[Proposals]) -> Tensor | None:
+        """(sum of M, 2, names), where the config has probes: see `colours`."""
+        labels = torch.cat([frame.objects.labels for frame in frames])
+        return self.colours(_probes_of(frames), labels) if self.colours else None
+
+    def forward(self, frames: Sequence[Proposals], colours: Tensor | None) -> Tensor:
+        """(sum of M, width): the queries of each frame's objects, one frame after another, given their colours."""
+        looks = self.colours.embed(colours) if self.colours and colours is not None else 0
         counts = [len(frame.features) for frame in frames]
-        tokens = pad_sequence(list(self.encoder(frames).split(counts)), batch_first=True)
+        tokens = pad_sequence(list(self.encoder(frames, looks).split(counts)), batch_first=True)
         places_m = pad_sequence([frame.objects.boxes[:, :2] for frame in frames], True, _FAR_M)
         real = torch.arange(max(counts), device=tokens.device) < places_m.new_tensor(counts)[:, None]
         if self.context:
@@ -132,4 +145,4 @@ class Relation(nn.Module):
         first = functional.layer_norm(tokens, tokens.shape[-1:])
         for block in self.blocks:
             tokens = block(tokens, gaps_m, first)
-        return self.norm(tokens[:, : real.shape[1]][real])
+        return self.norm(tokens[:, : real.shape[1]][real]) + looks

@@ -12,6 +12,7 @@ from cap3d_core.engines import model_folder
 from cap3d_core.engines.shared.network import compute_type
 from cap3d_core.engines.shared.registry import build_network, read_config
 from cap3d_core.errors import InputError
+from cap3d_core.geometry.pose import Pose
 from cap3d_core.pipeline import Pipeline
 from cap3d_core.settings import Settings
 from cap3d_core.training.optimiser import Optimiser
@@ -144,7 +145,9 @@ def test_a_track_is_captioned_again_only_when_it_changes(trained):
             counts.clear()
         pipeline.step(replace(frame, stamp_ns=index * 3 * 10**8))
     assert counts == []
-    scene = pipeline.step(replace(frame, stamp_ns=12 * 3 * 10**8, views=()))
+    step = Pose.from_yaw(0, (1.5, 0, 0))
+    later = replace(frame, stamp_ns=12 * 3 * 10**8, points=step.inverse().apply(frame.points), odom_T_base=step)
+    scene = pipeline.step(later)
     assert counts == [len(scene.objects)]
 
 
