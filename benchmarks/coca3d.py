@@ -5,6 +5,8 @@ Usage: python benchmarks/coca3d.py speed
            The weights are random, so every caption runs to its full 32 words.
        python benchmarks/coca3d.py phrases RESULTS.jsonl DATASET MODEL
            How often a phrase that fits one object of a room ranks it first.
+       python benchmarks/coca3d.py tiles MODEL
+           Recall, precision and CPU time on 4 and on 64 simulated rooms, side by side in one cloud.
 """
 
 import json
@@ -17,6 +19,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from cap3d_core.data.datasets import open_dataset
@@ -30,8 +33,11 @@ from cap3d_core.engines.shared.registry import build_network, read_config
 from cap3d_core.finding.finder import Finder
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import iou_3d
+from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.reading import read_sentence
 from cap3d_core.language.sentences import with_article
+from cap3d_core.pipeline import Pipeline
+from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import Settings
 
 CAPTIONS, RUNS = 32, 3
@@ -98,8 +104,26 @@ def phrases(results: str, dataset: str, model: str) -> None:
         print(f"{kind}: {100 * right[kind] / count:.1f}% of {count} phrases")
 
 
+def tiles(model: str) -> None:
+    pipeline = Pipeline(Settings(model=model, max_range_m=100))
+    pipeline.step(next(scan_room(2))[0])
+    for side in (2, 8):
+        points, colours, boxes = [], [], []
+        for index in range(side**2):
+            frame, truth = next(scan_room(2, scene=index))
+            shift = Pose(translation=np.array([*(6.3 * np.array(divmod(index, side)) - frame.points.min(0)[:2]), 0]))
+            points.append(shift.apply(frame.points))
+            colours.append(frame.colours)
+            boxes += [item.box.transformed(shift) for item in truth.objects]
+        floor, start_s = Frame(0, f"floor_{side}", np.vstack(points), colours=np.vstack(colours)), time.process_time()
+        found = pipeline.step(floor).objects
+        cpu_s, hits = time.process_time() - start_s, iou_3d(rows_of(boxes), rows_of(it.box for it in found)) >= 0.25
+        recall, precision = 100 * hits.any(1).mean(), 100 * hits.any(0).mean()
+        print(f"{len(floor.points):,} points: recall {recall:.1f}, precision {precision:.1f}, {cpu_s:.2f} s of CPU")
+
+
 if __name__ == "__main__":
-    commands = {"speed": speed, "one": time_one, "phrases": phrases}
+    commands = {"speed": speed, "one": time_one, "phrases": phrases, "tiles": tiles}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

@@ -1,7 +1,7 @@
 # The same architecture, small enough to learn simulated rooms on a CPU.
 network: coca3d
 width: 128
-cloud: {points: 16384, seeds: 1024, tokens: 128, neighbours: 16, cache: true}
+cloud: {tile_m: 7, points: 16384, seeds: 1024, tokens: 128, neighbours: 16, cache: true}
 encoder: {clip_blocks: 2, task_tokens: 4, local_layers: [3, 1]}
 boxes: {queries: 48, layers: 2, classes: 32}
 captions: {words: 256, text_layers: 1, scene_layers: 1, near_seeds: 12, near_objects: 6}
