@@ -18,7 +18,7 @@ _KNOWN_SPEED, _KNOWN_S = 1.1, 0.7
 
 
 def _top_speed(label: str) -> float:
-    return 20.0 if label in VEHICLES else 10.0 if label in CYCLES else 3.0
+    return 20.0 if label in VEHICLES else 14.0 if label in CYCLES else 3.0
 
 
 class Track:

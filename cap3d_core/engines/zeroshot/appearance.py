@@ -10,7 +10,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Description, TrackState
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpse, with_images
-from cap3d_core.engines.zeroshot.paint import colour_evidence
+from cap3d_core.engines.zeroshot.paint import colour_evidence, out_of_shade
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
@@ -46,7 +46,9 @@ def _paint(glimpses: Sequence[Glimpse]) -> list[Description]:
     """Colour from pixels alone, for tracks that are too small or hidden for CLIP, or still wait for it."""
     return [
         Description(
-            each.track.id, {"colour": _colour_votes(colour_evidence(each, image, "colour"))}, _LEAST_QUALITY / 2
+            each.track.id,
+            {"colour": _colour_votes(colour_evidence(each, image, "colour"))},
+            1 + min(each.quality, _LEAST_QUALITY) / 2,
         )
         for each, image in with_images(glimpses)
         if not is_mono(image)
@@ -66,6 +68,10 @@ class _Seen:
     @property
     def described(self) -> bool:
         return self.painted or self.looks > 0
+
+    def wants_paint(self, glimpse: Glimpse) -> bool:
+        """Until CLIP has looked; and for people, whose clothes it judges poorly, until it has had a good view."""
+        return not self.looks or (glimpse.track.label == "pedestrian" and self.best_quality < _QUALITY_FOR_DETAIL)
 
     def deserves(self, glimpse: Glimpse, stamp_ns: int) -> bool:
         """A much better view does. So do a few as good, since light changes and one view can mislead."""
@@ -106,7 +112,7 @@ class Appearance:
                 to_look.append(each)
                 record.best_quality = max(record.best_quality, each.quality)
                 record.looks, record.looked_ns = record.looks + 1, frame.stamp_ns
-            elif not record.described and len(each.overlay.sweep.inside(each.track.box)) > 2:
+            elif record.wants_paint(each) and len(each.overlay.sweep.inside(each.track.box)) > 1:
                 to_paint.append(each)
                 record.painted = True
             placeable = each.overlay.sweep.indoors or each.track.label in ROAD_CLASSES
@@ -119,7 +125,9 @@ class Appearance:
 
     def _looks(self, glimpses: Sequence[Glimpse]) -> list[Description]:
         shown = with_images(glimpses)
-        embeddings = self._encoder.embed([crop(image, each.rect) for each, image in shown])
+        embeddings = self._encoder.embed(
+            [out_of_shade(crop(image, each.rect), image, each.rect) for each, image in shown]
+        )
         descriptions = []
         for (each, image), embedding in zip(shown, embeddings, strict=True):
             questions = _looks_questions(each.track.label, each.quality > _QUALITY_FOR_DETAIL)

@@ -5,17 +5,17 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.clusters import cell_means, cluster
 from cap3d_core.engines.zeroshot.completion import Seed
-from cap3d_core.engines.zeroshot.shapes import BARRIER, CAR, CONE, LORRY, PERSON
+from cap3d_core.engines.zeroshot.shapes import BARRIER, CAR, CONE, CYCLE, LORRY, PERSON
 from cap3d_core.engines.zeroshot.sweep import Sweep
 
 #: A cloud gets this many seeds of things that move, and half as many of things that do not. It bounds the time.
-_SEEDS = 48
+_SEEDS = 56
 #: Barriers and cones further away than this get too few returns.
 _ROADSIDE_M = 35.0
 
 
 def _from_clusters(xy: Array, heights: Array, sensor: Array) -> list[Seed]:
-    """The clusters that are of a size to be a vehicle, a person or a cone."""
+    """The clusters that are of a size to be a vehicle, a person, a cycle or a cone."""
     member = cluster(xy, 0.35)
     order = np.argsort(member, kind="stable")
     starts = np.flatnonzero(np.diff(member[order], prepend=-1))
@@ -28,6 +28,7 @@ def _from_clusters(xy: Array, heights: Array, sensor: Array) -> list[Seed]:
         CAR: (extent_m > 0.6) & (extent_m < 8) & (top_m > 0.6) & ((top_m < 2.4) | (extent_m > 1.8)) & (counts > 2),
         LORRY: (extent_m > 2.0) & (extent_m < 16) & (top_m > 2.3) & (counts > 20),
         PERSON: (extent_m > 0.2) & (extent_m < 1.3) & (top_m > 1.0) & (top_m < 2.3) & (counts > 3),
+        CYCLE: (extent_m > 0.3) & (extent_m < 2.6) & (top_m > 0.8) & (top_m < 2.1) & (counts > 5),
         CONE: (extent_m < 0.7) & (top_m > 0.3) & (top_m < 1.15) & (distance_m < _ROADSIDE_M),
     }
     return [Seed(x, y, shape) for shape, fit in fits.items() for x, y in middles[fit & enough].tolist()]

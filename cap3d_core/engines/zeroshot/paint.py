@@ -5,14 +5,16 @@ import numpy as np
 from scipy.special import softmax
 
 from cap3d_core.arrays import Array
+from cap3d_core.engines.zeroshot.clip import crop
 from cap3d_core.engines.zeroshot.overlay import Glimpse
 from cap3d_core.language.facts import COLOURS
+from cap3d_core.scene import VEHICLES
 
 #: How each paint looks in good light. It is also matched in shade, and under a blue sky.
 _PAINTS = {
     "white": ((250, 250, 250), (215, 215, 215)),
-    "black": ((20, 20, 20), (55, 55, 58)),
-    "grey": ((170, 170, 172), (105, 105, 108)),
+    "black": ((20, 20, 20), (60, 60, 64)),
+    "grey": ((170, 170, 172), (115, 115, 118)),
     "red": ((210, 40, 40), (140, 35, 45)),
     "blue": ((40, 90, 200), (45, 60, 130), (100, 160, 225)),
     "green": ((50, 150, 70), (50, 100, 65), (130, 190, 70)),
@@ -31,6 +33,7 @@ _BANDS = {
     ("pedestrian", "lower_colour"): (0.1, 0.45),
 }
 _MOST_POINTS = 300
+_CORE = np.random.default_rng(0).uniform((-0.12, -0.12, 0.1), (0.12, 0.12, 0.9), (24, 3))
 _NEUTRAL = np.isin(COLOURS, ("white", "grey", "black"))
 
 
@@ -48,12 +51,24 @@ def colour_shares(pixels: Array) -> Array:
     return np.bincount(_SAMPLE_COLOURS, softmax(-distances / 2, axis=1).mean(axis=0))
 
 
+def out_of_shade(pixels: Array, image: Array, rect: Array) -> Array:
+    """Brighten RGB bytes from a rectangle whose surroundings are dark, where white would pass for grey."""
+    around = crop(image, rect, 0.5)
+    step = max(around.shape[0] // 24, 1)
+    gain = np.clip(100 / (np.median(around[::step, ::step]) + 1), 1, 4) ** 0.6
+    return (pixels * np.float32(gain)).clip(0, 255).astype(np.uint8)
+
+
 def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
     """A likelihood for each of COLOURS. `part` is "colour" or "lower_colour"."""
     sweep, box = glimpse.overlay.sweep, glimpse.track.box
     points = sweep.points[sweep.inside(box, 0.05)]
     points = points[:: len(points) // _MOST_POINTS + 1]
     low, high = _BANDS.get((glimpse.track.label, part), (0.2, 1.0))
+    if len(points) < len(_CORE) and glimpse.track.label in (*VEHICLES, "pedestrian"):
+        # These are solid, so the middle of the box is on them too.
+        core = np.column_stack([_CORE[:, :2], low + (high - low) * _CORE[:, 2] - 0.5])
+        points = np.vstack([points, box.pose.apply(core * box.size)])
     pixels, seen = glimpse.overlay.view.project(points)
     seen &= ~glimpse.overlay.hides(box, glimpse.rect, pixels)
     levels = (points[:, 2] - box.center[2]) / box.size[2] + 0.5
@@ -62,7 +77,7 @@ def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
     if not seen.any():
         return np.ones(len(COLOURS))
     u, v = pixels[seen].astype(int).T
-    shares = colour_shares(image[v, u])
+    shares = colour_shares(out_of_shade(image[v, u], image, glimpse.rect))
     # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
     shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.3 * shares[_NEUTRAL].sum()
     return (shares + 0.02 + 0.15 / len(u)) ** 1.3

@@ -22,7 +22,7 @@ class Shape:
 CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, 0.28, (0.0, 6.5))
 LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, 0.2, (5.5, 30.0))
 PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, 0.25)
-CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, 0.25)
+CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, 0.22)
 CONE = Shape(("traffic_cone",), (0.4, 0.4, 0.8), 0.1, 0.2)
 BARRIER = Shape(("barrier",), (2.2, 0.55, 1.0), 0.2, 0.2)
 #: The network's weights depend on this order.
