@@ -11,6 +11,7 @@ from cap3d_core.engines.coca3d.boxes import Proposals, distances
 from cap3d_core.engines.coca3d.config import Coca3DConfig
 from cap3d_core.engines.coca3d.encoder import Encoded
 from cap3d_core.engines.coca3d.lexicon import END, UNKNOWN
+from cap3d_core.engines.coca3d.word_attention import attend_while_decoding
 from cap3d_core.engines.shared.decoding import StaticCache, greedy_decode
 from cap3d_core.engines.shared.layers import Attention, fourier_features, mlp
 
@@ -82,13 +83,14 @@ class _Layer(nn.Module):
         normed, length = self.norms[0](words), words.shape[1]
         keys, values = self.text.keys_values(normed)
         if cache:
-            words = words + self.text.attend(normed, *cache.append(keys, values))
+            words = words + attend_while_decoding(self.text, normed, *cache.append(keys, values))
         else:
             earlier = torch.ones(length, length, dtype=torch.bool, device=words.device).tril()
             words = words + self.text.attend(normed, keys, values, earlier)
         if self.scene:
             grouped = self.norms[2](words).view(len(scene[0]), -1, words.shape[2])
-            words = words + self.scene.attend(grouped, *scene).view_as(words)
+            attend = attend_while_decoding if cache else Attention.attend
+            words = words + attend(self.scene, grouped, *scene).view_as(words)
         return words + self.feed(self.norms[1](words))
 
 
@@ -131,7 +133,6 @@ class _Decoding:
     def __init__(self, captioner: Captioner, subjects: Subjects, known_words: int) -> None:
         self._captioner, self._known_words, self._beams = captioner, known_words, captioner.config.beams
         self._subjects = captioner.subject(subjects.features).repeat_interleave(self._beams, 0)
-        # A product with strided keys would copy them again for every word.
         self._scenes = [tuple(each.contiguous() for each in layer.read(subjects.context)) for layer in captioner.layers]
         self._caches = [StaticCache(captioner.config.max_words) for _ in captioner.layers]
 

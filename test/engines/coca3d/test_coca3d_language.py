@@ -14,6 +14,9 @@ from cap3d_core.engines.coca3d.captioner import Captioner, Subjects
 from cap3d_core.engines.coca3d.clip import load_clip
 from cap3d_core.engines.coca3d.contrast import Contrast, info_nce
 from cap3d_core.engines.coca3d.lexicon import END, UNKNOWN, Lexicon, join_words, split_words
+from cap3d_core.engines.coca3d.word_attention import attend_while_decoding
+from cap3d_core.engines.shared.decoding import StaticCache
+from cap3d_core.engines.shared.layers import Attention
 
 
 def test_text_features_are_clips_own(clip):
@@ -112,6 +115,19 @@ def test_captions_decoded_together_are_those_decoded_alone(beams):
         if beams == 1:  # The cache gives what the whole caption gives.
             logits = captioner(one, torch.tensor([[*tokens, END]]))[0, : len(tokens), :6]
             assert logits.index_fill(1, torch.tensor(UNKNOWN), -torch.inf).argmax(-1).tolist() == tokens
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+@torch.no_grad()
+def test_the_quick_attention_of_decoding_agrees_with_torchs(beams):
+    torch.manual_seed(0)
+    layer, cache, words = Attention(32, 2), StaticCache(8), 4 * torch.randn(3, beams, 32)
+    cache.append(*torch.randn(2, 5, 2, 4, 16).bfloat16())
+    cache.keep(torch.tensor([4, 0, 0]))
+    keys, values = cache.append(*torch.randn(2, 3, 2, 1, 16).bfloat16())
+    expected = layer.attend(words, keys.float(), values.float())
+    torch.testing.assert_close(attend_while_decoding(layer, words, keys, values), expected)
+    torch.testing.assert_close(attend_while_decoding(layer, words, keys.contiguous(), values.contiguous()), expected)
 
 
 def test_a_caption_survives_being_split():
