@@ -111,9 +111,9 @@ def frame() -> None:
 
 
 def step(name: str, *changes: str) -> None:
-    """One step of the joint stage, on a simulated frame with its history."""
+    """One step of the joint stage, on a simulated frame with its history and two of its cameras."""
     network = build_network(read_config(name, [SMALL_LLM, *changes]))
-    street = simulate_street(0, 4, 2.0)
+    street = [(replace(frame, views=frame.views[:2]), truth) for frame, truth in simulate_street(0, 4, 2.0)]
     samples = [Sample("street", "street", truth, lambda frame=frame: frame) for frame, truth in street]
     network.study(samples)
 

@@ -5,6 +5,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+_BLOCK = 256
+
 
 class Decoder(Protocol):
     """A language model part-way through one caption for each row."""
@@ -41,13 +43,22 @@ class StaticCache:
         self._stored = self._stored[:, : len(rows)]
 
 
+def _best(logits: Tensor) -> Tensor:
+    """`argmax(-1)`. On a CPU that is not vectorised, so the best block of a large vocabulary is found first."""
+    if logits.shape[1] % _BLOCK:
+        return logits.argmax(-1)
+    blocks = logits.unflatten(1, (-1, _BLOCK))
+    block = blocks.amax(-1).argmax(-1)
+    return block * _BLOCK + blocks[torch.arange(len(block), device=block.device), block].argmax(-1)
+
+
 @torch.no_grad()
 def greedy_decode(decoder: Decoder, first: Tensor, end_token: int, max_tokens: int) -> list[list[int]]:
     """The tokens that follow each of the (B,) `first` tokens, without `end_token`. A finished row is dropped."""
     captions: list[list[int]] = [[] for _ in first]
     unfinished, tokens = captions, first
     for _ in range(max_tokens if captions else 0):
-        tokens = decoder.step(tokens).argmax(-1)
+        tokens = _best(decoder.step(tokens))
         rows = (tokens != end_token).nonzero()[:, 0]
         if not len(rows):
             break

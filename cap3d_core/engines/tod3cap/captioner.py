@@ -35,6 +35,21 @@ def _attend_after(prefix: Tensor, queries: Tensor, keys: Tensor, values: Tensor,
     return _attend(queries, keys, values, functional.pad(mask, (prefix.shape[2], 0), value=True))
 
 
+def _attend_once(prefix: Tensor, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """`_attend_after` for the newest token of each row. All rows read the one copy of the text prompt together."""
+    rows, key_heads, count, width = keys.shape
+    grouped = (queries * width**-0.5).reshape(rows, key_heads, -1, width)
+    on_prefix = (grouped.transpose(0, 1).flatten(1, 2) @ prefix[0].mT).unflatten(1, (rows, -1)).transpose(0, 1)
+    shared, own = (
+        torch.cat([on_prefix, grouped @ keys.contiguous().mT], -1)
+        .softmax(-1)
+        .to(values.dtype)
+        .split([prefix.shape[2], count], -1)
+    )
+    from_prefix = (shared.transpose(0, 1).flatten(1, 2) @ prefix[1]).unflatten(1, (rows, -1)).transpose(0, 1)
+    return (own @ values + from_prefix).reshape(queries.shape)
+
+
 def _with_prompts(attended: Tensor, queries: Tensor, prompts: Prompts) -> Tensor:
     """The adapter's prompts have a softmax of their own, so a closed gate leaves the LLM exactly as it was."""
     return torch.addcmul(attended, _attend(queries, prompts.keys, prompts.values), prompts.gates[:, None, None])
@@ -133,16 +148,16 @@ class _Decoder:
         self._tokens = torch.cat([words, words.new_tensor([captioner.start])])
         self._prompts: list[Prompts | None] = [None] * captioner.adapter.first_layer
         self._prompts += captioner.adapter(objects, llm)
-        self._caches = [StaticCache(captioner.prefix.shape[3] + captioner.config.max_tokens) for _ in llm.layers]
-        for cache, prefix in zip(self._caches, captioner.prefix, strict=True):
-            cache.append(*prefix[:, None].expand(-1, len(objects), -1, -1, -1))
+        self._prefix, self._caches = captioner.prefix, [StaticCache(captioner.config.max_tokens) for _ in llm.layers]
 
     def step(self, tokens: Tensor) -> Tensor:
-        position = tokens.new_tensor([self._caches[0].length])
+        position = tokens.new_tensor([self._prefix.shape[3] + self._caches[0].length])
         hidden, turns = self._llm.embed(self._tokens[tokens], position), self._llm.turns(position)
-        for layer, cache, prompts in zip(self._llm.layers, self._caches, self._prompts, strict=True):
+        for layer, prefix, cache, prompts in zip(
+            self._llm.layers, self._prefix, self._caches, self._prompts, strict=True
+        ):
             queries, keys, values = (each[:, :, None] for each in layer.project(hidden, turns))
-            attended = _attend(queries, *cache.append(keys, values))
+            attended = _attend_once(prefix, queries, *cache.append(keys, values))
             hidden = layer.finish(hidden, (_with_prompts(attended, queries, prompts) if prompts else attended)[:, :, 0])
         return functional.linear(self._llm.norm(hidden), self._head)
 

@@ -110,6 +110,8 @@ class Tod3CapEngine:
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         config = self._config
+        if not self._sweeps:  # A reset comes between a frame's `follow` and its `detect`.
+            self.follow(frame, tracks)
         with self._computing():
             camera_bev, earlier = self._see(frame)
             swept = None

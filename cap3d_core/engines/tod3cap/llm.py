@@ -78,7 +78,7 @@ class Layer(nn.Module):
     def prompt_keys_values(self, prompts: Tensor) -> tuple[Tensor, Tensor]:
         """Two of (B, key heads, K, D) from (B, K, width). Prompts have no position."""
         keys, values = self.kv(prompts).unflatten(-1, (-1, self.head_width)).transpose(1, 2).chunk(2, 1)
-        return keys, values
+        return keys.contiguous(), values.contiguous()
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
         """The layer's output, from its input and the (T, heads, D) result of attention."""

@@ -1,4 +1,5 @@
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -65,6 +66,12 @@ def test_greedy_decoding_drops_finished_rows_and_stops_at_the_limit():
     assert greedy_decode(decoder, torch.tensor([3, 1, 9, 2]), 0, 4) == [[2, 1], [], [8, 7, 6, 5], [1]]
     assert decoder.rows == [4, 3, 2, 1]
     assert greedy_decode(decoder, torch.zeros(0), 0, 4) == []
+
+
+def test_a_large_vocabulary_gives_the_same_best_token():
+    logits = torch.randn(9, 1024).bfloat16()
+    decoder = SimpleNamespace(step=lambda tokens: logits)
+    assert greedy_decode(decoder, torch.zeros(9), -1, 1) == logits.argmax(-1, keepdim=True).tolist()
 
 
 @pytest.mark.parametrize("name", built_in_configs())

@@ -65,7 +65,7 @@ def test_each_variant_trains_and_serves(llm, change):
     settings = Settings(min_score=0, precision="float32")
     pipeline = Pipeline(settings, engine=network.eval().engine(settings))
     frames = [sample.load() for sample in toy_street(0, 4)]
-    frames[2] = replace(frames[2], points=frames[2].points[:0], views=())
+    frames[2] = replace(frames[2], points=frames[2].points[:1] + 1000, views=())
     assert all(pipeline.step(frame).objects for frame in frames)
 
 
@@ -131,6 +131,13 @@ def test_it_learns_boxes_and_words_that_hold_in_unseen_streets(trained):
             right.append([it.caption for it in near] == list(truth.captions))
     assert np.mean(right) >= 0.8
     assert not any("llm" in name for name in read_weights(trained))
+
+
+def test_velocities_are_known_from_the_second_frame(trained):
+    pipeline = Pipeline(Settings(model=str(trained), precision="float32"))
+    first, second = (pipeline.step(sample.load()) for sample in toy_street(100))
+    assert {item.velocity is None for item in first.objects} == {True}
+    assert {item.velocity is None for item in second.objects} == {False}
 
 
 def test_a_track_is_captioned_again_only_when_it_changes(trained):
