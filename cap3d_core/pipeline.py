@@ -62,9 +62,7 @@ class Pipeline:
         if followed is not None:
             with self._lock:
                 stretch.tracker.update(frame, followed)
-        if self._worker:
-            self._worker.offer((frame, stretch))
-        else:
+        if not self._worker:
             self._examine((frame, stretch))
 
         with self._lock:
@@ -72,6 +70,8 @@ class Pipeline:
             stretch.captions.keep_only(tracks)
             shown = [each for each in tracks if each.reported and each.box.range_m <= self._settings.max_range_m]
             objects = stretch.captions.write(frame.stamp_ns, shown, self._engine.ego)
+        if self._worker:  # Last, so that it does not compete with this frame's own result.
+            self._worker.offer((frame, stretch))
         return Scene(frame.stamp_ns, frame.frame_id, objects)
 
     def _examine(self, job: tuple[Frame, _Stretch]) -> None:

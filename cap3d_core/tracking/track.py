@@ -52,7 +52,7 @@ class Track:
             self._labels = {label: votes * _MEMORY / self._evidence for label, votes in self._labels.items()}
             self._evidence = _MEMORY
         self._labels[detection.label] = self._labels.get(detection.label, 0.0) + detection.weight * detection.score
-        if self._labels[detection.label] > 1.2 * self._labels[self.label]:
+        if self._labels[detection.label] > 2 * self._labels[self.label]:
             self.label = detection.label
         if math.isfinite(detection.sigma_m):
             self._measure(time_s, detection)

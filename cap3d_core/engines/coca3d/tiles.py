@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cap3d_core.arrays import Array
-from cap3d_core.engines.shared.painting import colours_at
 from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors.colouring import colours_at
 from cap3d_core.sensors.frame import Frame
 
 #: The grey of a point whose colour nothing saw.

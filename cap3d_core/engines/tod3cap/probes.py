@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.shared.layers import mlp
-from cap3d_core.engines.shared.painting import colours_at
+from cap3d_core.sensors.colouring import colours_at
 from cap3d_core.sensors.frame import Frame
 
 ON_BODY, _FEATURES, _WIDTH, _HEADS = 32, 14, 64, 4
