@@ -1,7 +1,10 @@
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from cap3d_core.errors import MissingExtraError
 
 
 def train(
@@ -26,6 +29,8 @@ def train(
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Train a TOD3Cap or 3D CoCa network."""
+    if not find_spec("tensorboard"):
+        raise MissingExtraError("training", "train")
     from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.datasets import open_dataset
     from cap3d_core.engines.shared.registry import read_config
