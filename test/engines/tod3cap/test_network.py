@@ -41,7 +41,7 @@ def step(config):
 
 @pytest.mark.parametrize("name", ["tiny", "small", "base"])
 def test_the_papers_configs_take_a_step(llm, name):
-    """With small images, a random backbone and a tiny LLM. The larger BEVs are shrunk too: see benchmarks/."""
+    """With small images, a random backbone and a tiny LLM. benchmarks/tod3cap.py steps the larger BEVs unshrunk."""
     changes = [f"captioner.llm={llm}", "camera={pretrained: false, image_size: [96, 64]}", "relation.cells=5"]
     changes += ["bev.cells=20", "camera.cells=20", "relation.layers=1", "head.queries=100"] if name != "tiny" else []
     assert step(read_config(f"tod3cap/{name}", changes))[1] == []
