@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# The tests' networks are tiny. More threads gain nothing, and are ten times slower on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def data():
