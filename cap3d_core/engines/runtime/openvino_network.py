@@ -12,6 +12,7 @@ from cap3d_core.cache import cached_folder
 from cap3d_core.engines.runtime.network import Definition
 from cap3d_core.engines.runtime.quantising import quantise
 from cap3d_core.engines.runtime.quiet_openvino import ov
+from cap3d_core.errors import ModelError
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,10 @@ def _export(key: str, define: Callable[[], Definition], folder: Path) -> None:
     shapes = [ov.PartialShape(list(shape)) for shape in definition.shapes]
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
-        model = ov.convert_model(definition.module.eval(), example_input=definition.example, input=shapes)
+        try:
+            model = ov.convert_model(definition.module.eval(), example_input=definition.example, input=shapes)
+        except Exception as error:  # Its failures have no common type.
+            raise ModelError(f"OpenVINO cannot compile {key.split()[0]}: set precision to float32") from error
     ov.save_model(quantise(model, definition.int8) if definition.int8 else model, folder / "model.xml")
     (folder / "notes.json").write_text(json.dumps(definition.notes), encoding="utf-8")
 
