@@ -1,5 +1,6 @@
 """Where cap3d keeps what it can make again."""
 
+import gc
 import hashlib
 import os
 import tempfile
@@ -22,6 +23,7 @@ def cached_folder(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
             new = Path(scratch) / "new"
             new.mkdir()
             fill(new)
+            gc.collect()  # Models hold themselves in cycles, and the next one needs the room.
             for file in new.iterdir():  # A vehicle's power may be cut at any time.
                 with file.open("ab") as opened:
                     os.fsync(opened.fileno())

@@ -38,8 +38,9 @@ class ZeroShot:
         self._settings, self._realtime = settings, realtime
         self._newest: Sweep | None = None
         self._warn = cache(log.warning)  # Each text once.
-        self._detector, self._completer = Detector(settings), Completer(settings)
+        # The largest first: compiling one takes several times its size, on top of those that are loaded.
         self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
+        self._detector, self._completer = Detector(settings), Completer(settings)
         self.reset()
 
     def reset(self) -> None:

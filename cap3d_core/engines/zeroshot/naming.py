@@ -54,7 +54,7 @@ class Namer:
         box = fit_box(sweep, points, things[label])
         real = sum(odds[each] for each in things) / max(sum(odds.values()), 1e-9)
         score = (odds[label] / total) ** 0.4 * real * min(fit / 0.8, 1) * (0.65 + 0.35 * spot.score)
-        return Detection(label, score, box, 0.1 * max(box.size))
+        return Detection(label, score, box, 0.1 * max(box.size) + 0.025 * box.range_m)
 
 
 def on_tracks(
