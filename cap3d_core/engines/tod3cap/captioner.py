@@ -5,6 +5,7 @@ computed once. So are the layers below the adapter, for captions that begin alik
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -16,7 +17,7 @@ from cap3d_core.engines.shared.layers import attention
 from cap3d_core.engines.tod3cap.adapter import Adapter, Prompts
 from cap3d_core.engines.tod3cap.config import CaptionerConfig
 from cap3d_core.engines.tod3cap.language_model import Encoded, LanguageModel
-from cap3d_core.engines.tod3cap.llm import FrozenLlm
+from cap3d_core.engines.tod3cap.llm import FrozenLlm, Int8Linear
 
 #: Tokens that go through the lower layers together. Attention within them is quadratic, but small at this size.
 _TREE_NODES = 320
@@ -68,6 +69,7 @@ class Captioner(LanguageModel):
         self.llm = FrozenLlm(source, len(shared) + config.max_tokens)
         self.adapter = Adapter(config, object_width, self.llm)
         self._shared = shared
+        self.packed_head: Int8Linear | None = None
         self.register_buffer("prefix", None, persistent=False)
 
     @torch.no_grad()
@@ -86,6 +88,7 @@ class Captioner(LanguageModel):
         self.prefix = torch.stack(held)
         if serving and self.prefix.is_cpu and dtype == torch.bfloat16:
             self.llm.pack()
+            self.packed_head = Int8Linear(self.rows_of_words(self.llm.head.weight))
 
     @torch.no_grad()
     def encode(self, captions: Sequence[str]) -> list[Encoded]:
@@ -144,7 +147,10 @@ class Captioner(LanguageModel):
 class _Decoder:
     def __init__(self, captioner: Captioner, objects: Tensor) -> None:
         llm, words = captioner.llm, captioner.words
-        self._llm, self._head = llm, captioner.rows_of_words(llm.head.weight)
+        self._llm = llm
+        self._score = captioner.packed_head or partial(
+            functional.linear, weight=captioner.rows_of_words(llm.head.weight)
+        )
         self._tokens = torch.cat([words, words.new_tensor([captioner.start])])
         self._prompts: list[Prompts | None] = [None] * captioner.adapter.first_layer
         self._prompts += captioner.adapter(objects, llm)
@@ -159,7 +165,7 @@ class _Decoder:
             queries, keys, values = (each[:, :, None] for each in layer.project(hidden, turns))
             attended = _attend_once(prefix, queries, *cache.append(keys, values))
             hidden = layer.finish(hidden, (_with_prompts(attended, queries, prompts) if prompts else attended)[:, :, 0])
-        return functional.linear(self._llm.norm(hidden), self._head)
+        return self._score(self._llm.norm(hidden))
 
     def keep(self, rows: Tensor) -> None:
         for cache in self._caches:

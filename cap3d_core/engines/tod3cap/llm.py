@@ -46,6 +46,25 @@ class _PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
 
 
+class Int8Linear(nn.Module):
+    """A bfloat16 product in 8 bits. Each row of the input has its own scale, so it needs no calibration."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        super().__init__()
+        self._scales = weight.float().abs().amax(1).clamp(min=1e-12) / 127
+        whole = (weight.float() / self._scales[:, None]).round().to(torch.int8)
+        self._weight, self._bias = torch.ops.onednn.qlinear_prepack(whole, [64, weight.shape[1]]), bias
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        scales = inputs.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / 126  # 127 could round to an overflow.
+        whole = (inputs.float() / scales).add_(128.5).to(torch.uint8)
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            whole, 1.0, 128, self._weight, self._scales, self._zeros, None, 1.0, 0, torch.bfloat16, "none", [], ""
+        ).mul_(scales)
+        return outputs if self._bias is None else outputs.add_(self._bias)
+
+
 class Layer(nn.Module):
     """A pre-norm block, split where attention happens."""
 
@@ -123,7 +142,9 @@ class FrozenLlm(nn.Module):
         for layer in self.layers:
             for name, child in list(layer.named_children()):
                 if isinstance(child, nn.Linear):
-                    setattr(layer, name, _PackedLinear(child))
+                    # The other products have inputs with outliers, which 8 bits would not hold.
+                    packed = Int8Linear(child.weight, child.bias) if name in ("qkv", "up") else _PackedLinear(child)
+                    setattr(layer, name, packed)
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         hidden = self.embedding(tokens)

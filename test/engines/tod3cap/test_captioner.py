@@ -3,11 +3,13 @@ import torch
 from tod3cap_builder import write_llm
 from transformers import AutoModelForCausalLM
 
+from cap3d_core.engines.runtime.torch_network import reduced_dtype
 from cap3d_core.engines.shared.network import compute_type
 from cap3d_core.engines.tod3cap import captioner as captioner_module
 from cap3d_core.engines.tod3cap.captioner import Captioner
 from cap3d_core.engines.tod3cap.config import CaptionerConfig
 from cap3d_core.engines.tod3cap.language_model import Encoded
+from cap3d_core.engines.tod3cap.llm import Int8Linear
 from cap3d_core.engines.tod3cap.lstm import LstmCaptioner
 from cap3d_core.errors import ModelError
 
@@ -105,3 +107,12 @@ def test_an_llm_that_cannot_be_used_is_refused(tmp_path, llm):
         build(str(tmp_path / "missing"))
     with pytest.raises(ModelError, match="shorten"):
         build(llm, max_tokens=10**6)
+
+
+@pytest.mark.skipif(reduced_dtype("cpu") is None, reason="the 8-bit products are used only with bfloat16")
+def test_eight_bit_products_agree_with_float32_whatever_a_rows_size():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(96, 40).requires_grad_(False), torch.randn(5, 96)
+    inputs *= torch.tensor([0, 0.01, 1, 30, 1000])[:, None]
+    fast, exact = Int8Linear(layer.weight, layer.bias.bfloat16())(inputs.bfloat16()).float(), layer(inputs)
+    assert ((fast - exact).norm(dim=1) < 0.02 * exact.norm(dim=1)).all()
