@@ -144,7 +144,7 @@ def test_a_model_that_cannot_be_had_gives_one_line(drive, tmp_path):
     ]
     done = subprocess.run(command, env=os.environ | empty, capture_output=True, text=True)
     assert done.returncode == 1 and "Traceback" not in done.stderr and not (tmp_path / "r.jsonl").exists()
-    assert "cannot load the model 'facebook/detr-resnet-50'" in done.stderr.splitlines()[-1]
+    assert "cannot load the model 'ViT-B-32-quickgelu/openai'" in done.stderr.splitlines()[-1]
 
 
 def test_label_resumes_after_a_kill_with_the_same_labels(cap3d, drive, tmp_path, monkeypatch):
