@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cap3d_core.engines.coca3d.eight_bit import EightBit
-from cap3d_core.engines.runtime.hub import from_hub
+from cap3d_core.engines.runtime.hub import load_open_clip
 from cap3d_core.engines.shared.layers import attention, merge_heads, split_heads
 from cap3d_core.errors import ModelError
 
@@ -85,9 +85,7 @@ class TextEncoder(nn.Module):
 
 def load_clip(name: str, blocks: int | None = None) -> tuple[VisionBlocks, TextEncoder]:
     """From an open_clip model, named as ARCHITECTURE/WEIGHTS."""
-    architecture, _, weights = name.partition("/")
-    clip = from_hub(name, lambda: open_clip.create_model(architecture, weights, require_pretrained=True))
+    clip = load_open_clip(name).requires_grad_(False)
     if not isinstance(clip, open_clip.CLIP) or not isinstance(clip.visual, open_clip.transformer.VisionTransformer):
         raise ModelError(f"'{name}' is not a CLIP with a vision transformer: use ViT-B-32-quickgelu/openai")
-    clip.eval().requires_grad_(False)
-    return VisionBlocks(clip.visual, blocks), TextEncoder(clip, architecture)
+    return VisionBlocks(clip.visual, blocks), TextEncoder(clip, name.partition("/")[0])

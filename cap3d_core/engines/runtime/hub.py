@@ -31,3 +31,11 @@ def from_hub(name: str, load: Callable[[], Any]) -> Any:
         ) from error
     finally:
         logging.disable(logging.NOTSET)
+
+
+def load_open_clip(name: str) -> Any:
+    """An open_clip model, named as ARCHITECTURE/WEIGHTS, in evaluation mode."""
+    import open_clip
+
+    architecture, _, weights = name.partition("/")
+    return from_hub(name, lambda: open_clip.create_model(architecture, weights, require_pretrained=True).eval())

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from cap3d_core.arrays import Array
-from cap3d_core.engines.runtime.hub import from_hub
+from cap3d_core.engines.runtime.hub import from_hub, load_open_clip
 from cap3d_core.engines.runtime.network import Definition, Int8
 
 
@@ -70,13 +70,8 @@ def define_detector(name: str) -> Definition:
     )
 
 
-def _open_clip(name: str) -> nn.Module:
-    architecture, _, weights = name.partition("/")
-    return from_hub(name, lambda: open_clip.create_model(architecture, weights, require_pretrained=True).eval())
-
-
 def define_image_encoder(name: str) -> Definition:
-    model = _open_clip(name)
+    model = load_open_clip(name)
     preprocess = open_clip.get_model_preprocess_cfg(model)
     height, width = (preprocess["size"],) * 2 if isinstance(preprocess["size"], int) else preprocess["size"]
     return Definition(
@@ -90,6 +85,6 @@ def define_image_encoder(name: str) -> Definition:
 @torch.inference_mode()
 def embed_texts(name: str, texts: Sequence[str]) -> Array:
     """(N, D) unit vectors."""
-    model = _open_clip(name)
+    model = load_open_clip(name)
     tokens = from_hub(name, lambda: open_clip.get_tokenizer(name.partition("/")[0])(list(texts)))
-    return torch.cat([model.encode_text(batch, normalize=True) for batch in tokens.split(32)]).numpy()  # type: ignore[operator]
+    return torch.cat([model.encode_text(batch, normalize=True) for batch in tokens.split(32)]).numpy()
