@@ -16,7 +16,6 @@ from transformers import AutoModelForCausalLM
 
 from cap3d_core.data.datasets import open_dataset
 from cap3d_core.data.results import ResultsWriter
-from cap3d_core.data.sample import Sample
 from cap3d_core.data.simulator.street import simulate_street
 from cap3d_core.engines.interface import TrackState
 from cap3d_core.engines.model_folder import load_model
@@ -26,6 +25,7 @@ from cap3d_core.engines.tod3cap.captioner import Captioner
 from cap3d_core.engines.tod3cap.config import JOINT, CaptionerConfig
 from cap3d_core.evaluation.evaluate import evaluate
 from cap3d_core.pipeline import Pipeline
+from cap3d_core.sample import Sample
 from cap3d_core.settings import Settings
 from cap3d_core.training.optimiser import Optimiser
 

@@ -23,8 +23,8 @@ def replay(
         raise Cap3dError("replay needs ROS 2: source its setup.bash, or run scripts/setup and source scripts/env")
     import rclpy
 
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.bag import Bag
+    from cap3d_core.progress import with_progress
     from cap3d_ros.context import start_ros
     from cap3d_ros.replay import Player
 

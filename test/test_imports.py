@@ -10,10 +10,10 @@ import cap3d_core
 CORE = Path(cap3d_core.__file__).parent
 #: A part may import only from parts in earlier layers.
 LAYERS = [
-    "arrays errors cache worker",
+    "arrays errors progress worker",
     "files geometry",
-    "scene sensors",
-    "settings language",
+    "cache scene sensors",
+    "sample settings language",
     "engines",
     "tracking",
     "pipeline",
@@ -21,8 +21,6 @@ LAYERS = [
     "labelling training finding asking",
     "cli",
 ]
-#: A plain value type and the progress bar, which any part may use.
-ANYWHERE = ("cap3d_core.data.sample", "cap3d_core.cli.progress")
 ROS = ("rclpy", "cap3d_ros", "sensor_msgs", "sensor_msgs_py", "visualization_msgs", "tf_transformations", "tf2_ros")
 
 
@@ -45,7 +43,6 @@ def test_parts_import_only_from_below():
         for path in CORE.rglob("*.py")
         for name in imports_of(path)
         if name.startswith("cap3d_core.")
-        and name not in ANYWHERE
         and depth[name.split(".")[1]] > depth[path.relative_to(CORE).parts[0].removesuffix(".py")]
     ]
     assert not upwards

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cap3d_core.data.results import read_scenes
-from cap3d_core.data.sample import Sample
 from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.sample import Sample
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 from cap3d_core.settings import make_settings

@@ -38,8 +38,8 @@ def bench(
     failed = []
     with tempfile.TemporaryDirectory() as folder:
         if bag is None and any("{bag}" in run for run in runs):
-            from cap3d_core.cli.progress import with_progress
             from cap3d_core.data.simulator.jobs import Job, write_bag
+            from cap3d_core.progress import with_progress
 
             bag, job = Path(folder) / "street", Job.with_defaults("street", 0, None, None, None, None)
             for _ in with_progress(write_bag(job, bag), "Simulating a street", job.total_frames):

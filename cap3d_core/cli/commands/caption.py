@@ -47,10 +47,10 @@ def caption(
     settings: Settings,
 ) -> None:
     """Turn a recording into tracked 3D boxes with a sentence each."""
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.results import ResultsWriter
     from cap3d_core.data.sources import open_source
     from cap3d_core.pipeline import Pipeline
+    from cap3d_core.progress import with_progress
 
     check_outputs([out, settings_path(out), video, report], [source, bag])
     opened = open_source(source, settings, split)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cap3d_core.cli.progress import with_progress
 from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.progress import with_progress
 
 
 def convert(

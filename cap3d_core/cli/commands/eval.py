@@ -40,10 +40,10 @@ def eval(
     meteor: Annotated[bool, typer.Option(help="Compute METEOR, which needs Java and is slow.")] = True,
 ) -> None:
     """Score results against ground truth: captions, boxes and tracks."""
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.evaluation.evaluate import evaluate
     from cap3d_core.evaluation.inputs import read_results, read_truth, with_frames
     from cap3d_core.evaluation.table import format_table
+    from cap3d_core.progress import with_progress
 
     json_file = None if json == Path("-") else json
     other_results = [path for path in (json_file, report) if path and path.suffix == ".jsonl"]

@@ -39,7 +39,6 @@ def label(
 ) -> None:
     """Make a model-labelled training set from recordings."""
     from cap3d_core.asking.pairs import write_pairs
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.datasets import open_dataset
     from cap3d_core.data.datasets.folder import DatasetWriter
     from cap3d_core.data.results import ResultsWriter
@@ -47,6 +46,7 @@ def label(
     from cap3d_core.labelling.clips import Recording, label_recording
     from cap3d_core.labelling.labellers import CaptioningLabeller, FindingLabeller
     from cap3d_core.labelling.portraits import Portraits
+    from cap3d_core.progress import with_progress
 
     results = results or out / "results.jsonl"
     check_outputs([results, questions], [*inputs, boxes])

@@ -34,8 +34,8 @@ def simulate(
     ] = None,
 ) -> None:
     """Simulate a labelled recording: a bag and OUT.truth.jsonl, or a training set."""
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.simulator.jobs import Job, truth_path, write_bag, write_training_set
+    from cap3d_core.progress import with_progress
 
     job = Job.with_defaults(world.value, seed, scenes, frames, rate, image_width)
     for _ in with_progress(

@@ -31,9 +31,9 @@ def train(
     """Train a TOD3Cap or 3D CoCa network."""
     if not find_spec("tensorboard"):
         raise MissingExtraError("training", "train")
-    from cap3d_core.cli.progress import with_progress
     from cap3d_core.data.datasets import open_dataset
     from cap3d_core.engines.shared.registry import read_config
+    from cap3d_core.progress import with_progress
     from cap3d_core.training import trainer
 
     network_config = read_config(config, changes or ())

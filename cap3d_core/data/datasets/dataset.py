@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, TypeAlias, overload
 
-from cap3d_core.data.sample import Sample
 from cap3d_core.errors import SettingsError
+from cap3d_core.sample import Sample
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 

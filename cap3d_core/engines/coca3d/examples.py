@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cap3d_core.arrays import Array
-from cap3d_core.data.sample import Sample
 from cap3d_core.engines.coca3d.box_losses import NONE, Targets
 from cap3d_core.engines.coca3d.boxes import encode_boxes
 from cap3d_core.engines.coca3d.captioner import PADDING
@@ -24,6 +23,7 @@ from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.language.reading import read_sentence
 from cap3d_core.language.sentences import with_article
+from cap3d_core.sample import Sample
 from cap3d_core.scene import CaptionedObject
 
 #: Sensor noise puts a surface this far outside its box.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cap3d_core.data.sample import Sample
 from cap3d_core.engines.coca3d.box_losses import detection_losses
 from cap3d_core.engines.coca3d.boxes import BoxHead
 from cap3d_core.engines.coca3d.captioner import PADDING, Captioner, SubjectBuilder
@@ -18,6 +17,7 @@ from cap3d_core.engines.coca3d.lexicon import MARKS, Lexicon, split_words
 from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.network import Network
 from cap3d_core.errors import InputError, SettingsError
+from cap3d_core.sample import Sample
 from cap3d_core.scene import CaptionedObject
 from cap3d_core.settings import Settings
 

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cap3d_core.data.sample import Sample
 from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.config import NetworkConfig
 from cap3d_core.errors import SettingsError
+from cap3d_core.sample import Sample
 from cap3d_core.settings import Settings
 
 

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from cap3d_core.arrays import Array
-from cap3d_core.data.sample import Sample
 from cap3d_core.engines.tod3cap import box_code, inputs
 from cap3d_core.engines.tod3cap.augmentation import distort_images, draw_grid, move_boxes
 from cap3d_core.engines.tod3cap.config import DETECTOR, Tod3CapConfig
@@ -19,6 +18,7 @@ from cap3d_core.engines.tod3cap.inputs import Cameras, Inputs, Sweep
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.language.reading import read_sentence
 from cap3d_core.language.sentences import sentence
+from cap3d_core.sample import Sample
 from cap3d_core.scene import CaptionedObject
 from cap3d_core.sensors.frame import Frame, View
 

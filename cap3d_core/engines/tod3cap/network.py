@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cap3d_core.data.sample import Sample
 from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.matching import set_prior
 from cap3d_core.engines.shared.network import Examples, Network, to_device
@@ -28,6 +27,7 @@ from cap3d_core.engines.tod3cap.lstm import LstmCaptioner
 from cap3d_core.engines.tod3cap.proposals import Proposals, matched_objects, propose
 from cap3d_core.engines.tod3cap.relation import Relation
 from cap3d_core.errors import InputError
+from cap3d_core.sample import Sample
 from cap3d_core.settings import Settings
 
 log = logging.getLogger(__name__)

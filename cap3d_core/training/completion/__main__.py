@@ -11,10 +11,10 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 
-from cap3d_core.cli.progress import with_progress
 from cap3d_core.engines.runtime.torch_network import reduced_dtype
 from cap3d_core.engines.zeroshot.completion import HEADING_STEP, HEADINGS, OFFSET_CELLS, WEIGHTS, split
 from cap3d_core.engines.zeroshot.completion_net import CompletionNet
+from cap3d_core.progress import with_progress
 from cap3d_core.training.completion.examples import Cloud, make_examples, simulate_clouds
 
 _BATCH = 128
