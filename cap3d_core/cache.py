@@ -2,10 +2,21 @@
 
 import gc
 import hashlib
+import logging
 import os
-import tempfile
+import shutil
+import zlib
 from collections.abc import Callable
 from pathlib import Path
+
+from filelock import FileLock
+
+from cap3d_core.files import sync, write_whole
+
+log = logging.getLogger(__name__)
+
+#: It is written last, so it also marks its folder as finished.
+_CHECKSUMS = "checksums.txt"
 
 
 def cache_dir() -> Path:
@@ -14,21 +25,39 @@ def cache_dir() -> Path:
     return Path(os.environ.get("CAP3D_CACHE") or default)
 
 
+def _checksums(folder: Path) -> bytes:
+    lines = []
+    for path in sorted(set(folder.iterdir()) - {folder / _CHECKSUMS}):
+        checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+        lines.append(f"{checksum:08x} {path.name}\n")
+    return "".join(lines).encode()
+
+
+def _is_whole(folder: Path) -> bool:
+    """Damaged weights may still load, and then give wrong results without a word."""
+    return (folder / _CHECKSUMS).is_file() and (folder / _CHECKSUMS).read_bytes() == _checksums(folder)
+
+
 def cached_folder(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
-    """The folder for `key`, which `fill` makes if need be. It appears whole or not at all."""
+    """The folder for `key`. `fill` makes it on first use, and again if it is unfinished or has been damaged."""
     folder = cache_dir() / kind / hashlib.sha256(key.encode()).hexdigest()[:24]
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            new = Path(scratch) / "new"
-            new.mkdir()
-            fill(new)
+    if _is_whole(folder):
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not _is_whole(folder):  # Another process may have made it meanwhile.
+            if (folder / _CHECKSUMS).exists():
+                log.warning("%s is damaged, so it is made again", folder)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(exist_ok=True)
+            fill(folder)
             gc.collect()  # Models hold themselves in cycles, and the next one needs the room.
-            for file in new.iterdir():  # A vehicle's power may be cut at any time.
-                with file.open("ab") as opened:
-                    os.fsync(opened.fileno())
-            if not folder.exists():  # Another process may have finished first.
-                new.rename(folder)
+            for file in folder.iterdir():
+                sync(file)
+            write_whole(folder / _CHECKSUMS, _checksums(folder))
     return folder
 
 

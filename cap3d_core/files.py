@@ -1,8 +1,10 @@
 """Writing files without losing others."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from cap3d_core.errors import InputError
@@ -10,29 +12,47 @@ from cap3d_core.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def write_whole(path: Path, text: str) -> None:
-    """If the write fails, an earlier file is left as it was."""
+def sync(path: Path) -> None:
+    """Wait until a file is on the disk. A vehicle's power may be cut at any time."""
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which then takes the place of `path`. After an error, or with no draft, `path` stays."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name}.part")
+    draft = path.with_name(f".{path.name}.part")
+    draft.unlink(missing_ok=True)  # A killed run leaves one.
     try:
-        part.write_text(text, encoding="utf-8")
-        part.replace(path)
+        yield draft
+        if draft.exists():
+            sync(draft)
+            draft.replace(path)
     finally:
-        part.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager
 def keeping_earlier(path: Path) -> Iterator[None]:
     """For a file that is written as the work goes. If the work stops short, the file that it replaced is kept too."""
-    kept = path.with_name(f"{path.name}.earlier")
-    if path.is_file() and not kept.exists():  # One that is there already is from before an unfinished run.
-        path.resolve().replace(kept)
+    if not path.is_file():
+        yield
+        return
+    path = path.resolve()
+    names = (f"{path.name}.earlier" + (f".{number}" if number > 1 else "") for number in count(1))
+    kept = next(each for each in map(path.with_name, names) if not each.exists())
+    path.rename(kept)
     try:
         yield
     except BaseException:
-        if kept.is_file():
-            log.warning("%s is unfinished; the file that it replaced is now %s", path, kept)
+        log.warning("%s is unfinished; the file that it replaced is now %s", path, kept)
         raise
     kept.unlink(missing_ok=True)
 
