@@ -1,6 +1,5 @@
 """A trained network on disk: its config and its own weights. Public weights are fetched again by name."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,30 +13,17 @@ from cap3d_core.engines.shared.config import NetworkConfig
 from cap3d_core.engines.shared.network import Network
 from cap3d_core.engines.shared.registry import build_network, make_config, parse_yaml
 from cap3d_core.errors import ModelError
+from cap3d_core.files import write_whole
 from cap3d_core.settings import Settings
 
 VERSION = 1
 CONFIG, WEIGHTS = "config.yaml", "weights.safetensors"
 
 
-def _write_whole(path: Path, content: bytes) -> None:
-    """The file is either the old one or the new one, even if the power fails."""
-    draft = path.with_name(f".{path.name}.part")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> None:
     # The copies also untie weights that share memory, which the format cannot hold.
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    _write_whole(path, safetensors.torch.save(plain, notes))
+    write_whole(path, safetensors.torch.save(plain, notes))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
@@ -53,7 +39,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def write_model_config(config: NetworkConfig, folder: Path) -> None:
     text = yaml.safe_dump({"version": VERSION} | config.model_dump(mode="json"), sort_keys=False)
-    _write_whole(folder / CONFIG, text.encode())
+    write_whole(folder / CONFIG, text)
 
 
 def read_model_config(folder: Path) -> NetworkConfig:

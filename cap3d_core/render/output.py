@@ -3,12 +3,12 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from types import TracebackType
 from typing import TypeVar
 
 from cap3d_core.errors import InputError
+from cap3d_core.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -25,27 +25,26 @@ class Output(ABC):
         self._path = path
         if path.is_dir():
             raise InputError(f"{path} is a folder: name a file to write")
-        self._part = path.with_name(f".{path.name}.part")
-        # Find out now, and not after an hour's work, whether the file can be written.
+        self._replacing = ExitStack()
         with self._writing():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            self._part = self._replacing.enter_context(replacing(path))
+            # Find out now, and not after an hour's work, whether the file can be written.
             self._part.touch()
             self._part.unlink()
 
     def __enter__(self: _Self) -> _Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, _: object, __: TracebackType | None) -> None:
-        try:
-            if kind is None or issubclass(kind, KeyboardInterrupt):
-                with self._writing():
-                    if self._finish():
-                        self._part.replace(self._path)
-                    else:
-                        log.warning("%s was not written, since there was no frame", self._path)
-        finally:
-            self._release()
-            self._part.unlink(missing_ok=True)
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        keep = kind is None or issubclass(kind, KeyboardInterrupt)
+        with self._writing(), self._replacing:
+            try:
+                if keep and not self._finish():
+                    log.warning("%s was not written, since there was no frame", self._path)
+            finally:
+                self._release()
+            if not keep:
+                self._part.unlink(missing_ok=True)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

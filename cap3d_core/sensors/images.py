@@ -1,8 +1,9 @@
-"""Decodes sensor_msgs/Image and CompressedImage to RGB bytes."""
+"""Decodes sensor_msgs/Image and CompressedImage to RGB bytes, and encodes those for files."""
 
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -13,6 +14,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.errors import InputError
 
 MAX_PIXELS = 64_000_000
+_GOOD_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 92)
 
 # OpenCV names a Bayer pattern by its second row and column, and ROS by its first.
 _BAYER = {
@@ -59,6 +61,10 @@ def decode_image(message: Any) -> Array:
         return pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:
         raise InputError("an image cannot be decoded: check the camera's driver") from None
+
+
+def encode_image(rgb: Array, suffix: str = ".jpg", options: Sequence[int] = _GOOD_JPEG) -> bytes:
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def _is_compressed(message: Any) -> bool:

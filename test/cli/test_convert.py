@@ -60,9 +60,10 @@ def test_a_choice_of_scenes_is_printed(root, tmp_path):
 
 def test_a_failure_leaves_everything_as_it_was(root, tmp_path):
     (out := tmp_path / "out").mkdir()
-    (out / "bag.truth.jsonl").write_text("earlier")
-    with pytest.raises(InputError, match="exists already"):
-        convert(root, "--scene", "scene-0061", "--out", out)
+    (out / "corrected.truth.jsonl").write_text("earlier")
+    for taken in (out, out / "corrected"):
+        with pytest.raises(InputError, match="exists already"):
+            convert(root, "--scene", "scene-0061", "--out", taken)
 
     max((root / "samples/CAM_BACK").iterdir()).unlink()
     with pytest.raises(InputError, match=r"\.jpg is missing"):

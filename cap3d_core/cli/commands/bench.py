@@ -41,7 +41,7 @@ def bench(
             from cap3d_core.data.simulator.jobs import Job, write_bag
             from cap3d_core.progress import with_progress
 
-            bag, job = Path(folder) / "street", Job.with_defaults("street", 0, None, None, None, None)
+            bag, job = Path(folder) / "street", Job.with_defaults("street", seed=0)
             for _ in with_progress(write_bag(job, bag), "Simulating a street", job.total_frames):
                 pass
         for script, *arguments in runs:

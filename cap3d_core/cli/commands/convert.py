@@ -1,3 +1,5 @@
+"""`cap3d convert`."""
+
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -19,14 +21,15 @@ def convert(
     from cap3d_core.data.datasets import open_dataset
     from cap3d_core.data.results import ResultsWriter
 
-    if out.exists():
-        raise InputError(f"{out} exists already, and a bag is never overwritten: remove it or choose another name")
+    truth = Path(f"{out}.truth.jsonl")
+    for path in (out, truth):
+        if path.exists():
+            raise InputError(f"{path} exists already, and would be replaced: remove it or choose another --out")
     samples = open_dataset(dataset, scene, captions)
     if len(names := samples.sequences) > 1:
         choices = " or ".join(f"--scene {name}" for name in names[:3])
         raise SettingsError(f"a bag holds one scene, and there are {len(names)}: name one, as in {choices}")
 
-    truth = out.with_name(f"{out.name}.truth.jsonl")
     out.parent.mkdir(parents=True, exist_ok=True)
     # Both are moved into place at the end, so that a failure leaves no half of a scene.
     with TemporaryDirectory(prefix=".cap3d_convert_", dir=out.parent) as scratch:

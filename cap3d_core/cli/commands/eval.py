@@ -46,6 +46,7 @@ def eval(
     from cap3d_core.progress import with_progress
 
     json_file = None if json == Path("-") else json
+    # A .jsonl file is most likely another run's results, so it is guarded as the inputs are.
     other_results = [path for path in (json_file, report) if path and path.suffix == ".jsonl"]
     check_outputs([json_file, report], [results, truth, data, captions, *other_results])
     if data and not report:

@@ -1,4 +1,4 @@
-"""cap3d inspect"""
+"""`cap3d inspect`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cap3d_core.cli.options import with_settings
+from cap3d_core.files import write_whole
 from cap3d_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,24 +22,22 @@ def inspect(
     settings: Settings,
 ) -> None:
     """Show a bag's sensors and what is missing; write a picture of the calibration, and the node's parameters."""
-    import cv2
-
     from cap3d_core.data.bag_survey import survey_bag
     from cap3d_core.data.parameter_file import free_path, parameter_text
     from cap3d_core.render.overlay import draw_overlay
+    from cap3d_core.sensors.images import encode_image
 
     survey = survey_bag(bag, settings, frames)
     print(_describe(survey), end="\n\n")
     name = bag.resolve().name if bag.is_dir() else bag.stem
-    out.mkdir(parents=True, exist_ok=True)
     if (overlay := draw_overlay(survey.frame)) is not None:
         picture = out / f"{name}.calibration.png"
-        _replace(picture, cv2.imencode(".png", cv2.cvtColor(overlay, cv2.COLOR_RGB2BGR))[1].tobytes())
+        write_whole(picture, encode_image(overlay, ".png", ()))
         print(f"Calibration: {picture} (the dots should change colour at the edges of objects)")
     usual = out / f"{name}.params.yaml"
     parameters = free_path(usual)
     chosen = settings.model_dump(mode="json", exclude_defaults=True)
-    _replace(parameters, parameter_text(chosen | survey.parameters).encode())
+    write_whole(parameters, parameter_text(chosen | survey.parameters))
     print(f"Parameters:  {parameters}" + (f" ({usual} has been edited, and is kept)" if parameters != usual else ""))
 
 
@@ -56,13 +55,3 @@ def _describe(survey: "Survey") -> str:
     lines += [f"Odometry:    {survey.odometry or 'none, so motion is left out'}", ""]
     lines += [f"Problem: {problem}" for problem in survey.problems] or ["No problem was found."]
     return "\n".join(lines)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """An earlier file stays intact if the disk is full."""
-    part = path.with_name(f".{path.name}.part")
-    try:
-        part.write_bytes(content)
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ import typer
 
 from cap3d_core.cli.options import with_settings
 from cap3d_core.errors import SettingsError
-from cap3d_core.files import check_outputs
+from cap3d_core.files import check_outputs, keeping_earlier
 from cap3d_core.settings import Settings, settings_path, write_settings
 
 log = logging.getLogger(__name__)
@@ -69,8 +69,9 @@ def label(
                 pass
 
     labelled, writer = open_dataset(out), ResultsWriter(results)
-    for sample in labelled:
-        writer.write(sample.truth)
+    with keeping_earlier(results):
+        for sample in labelled:
+            writer.write(sample.truth)
     write_settings(settings, settings_path(results))
     log.info("%s holds %d model-labelled frames, and %s their boxes and captions", out, len(labelled), results)
     if questions:

@@ -1,3 +1,5 @@
+"""`cap3d train`."""
+
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated

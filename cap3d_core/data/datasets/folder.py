@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import re
 import shutil
 import uuid
@@ -19,6 +18,7 @@ from cap3d_core.data.datasets.files import RESTORE, Record, read_record, reading
 from cap3d_core.data.datasets.frame_files import load_frame, save_frame
 from cap3d_core.data.results import decode_scene, encode_scene
 from cap3d_core.errors import InputError
+from cap3d_core.files import sync
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
 
@@ -109,11 +109,6 @@ def _folder_name(sequence: str) -> str:
     return plain if plain == sequence else f"{plain}.{digest(sequence)}"
 
 
-def _sync(path: Path) -> None:
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
-
-
 @dataclass(frozen=True)
 class _Draft:
     folder: Path
@@ -137,7 +132,7 @@ class DatasetWriter:
             draft = path / _UNFINISHED / f"{uuid.uuid4().hex}.json"
             draft.parent.mkdir(parents=True, exist_ok=True)
             draft.write_text(_Manifest(version=1, labels=labels).model_dump_json() + "\n", encoding="utf-8")
-            _sync(draft)
+            sync(draft)
             draft.replace(path / _MANIFEST)
         if (existing := read_labels(path)) != labels:
             raise InputError(f"the labels in {path} are {existing}, and these are {labels}: name another folder")
@@ -171,7 +166,7 @@ class DatasetWriter:
         record = {"name": sequence, "stamps_ns": draft.stamps_ns}
         (draft.folder / _SEQUENCE).write_text(json.dumps(record) + "\n", encoding="utf-8")
         for file in draft.folder.iterdir():
-            _sync(file)
+            sync(file)
         draft.folder.rename(self._path / _folder_name(sequence))
         del self._drafts[sequence]
         shutil.rmtree(draft.folder.parent)

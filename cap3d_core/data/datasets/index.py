@@ -13,6 +13,7 @@ from filelock import FileLock
 from cap3d_core.cache import cache_dir, fingerprint
 from cap3d_core.data.datasets.dataset import digest
 from cap3d_core.errors import InputError
+from cap3d_core.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -42,21 +43,17 @@ def cached_index(kind: str, version: int, sources: Sequence[Path], fill: Callabl
         with FileLock(folder / f"{stem}.lock"):  # Of a training run's processes, one builds and the others wait.
             if not path.exists():
                 log.info("indexing %s, once, into %s", os.path.commonpath(sources), path)
-                for outdated in folder.glob(f"{stem}-*"):
+                for outdated in folder.glob(f"*{stem}-*"):
                     outdated.unlink()
                 _build(path, fill)
     return Index(path)
 
 
 def _build(path: Path, fill: Callable[[sqlite3.Connection], None]) -> None:
-    draft = path.with_suffix(".part")
     try:
-        with closing(sqlite3.connect(draft)) as database:
-            database.execute("PRAGMA journal_mode = OFF")  # The rename below is the transaction.
+        with replacing(path) as draft, closing(sqlite3.connect(draft)) as database:
+            database.execute("PRAGMA journal_mode = OFF")  # The draft's renaming is the transaction.
             fill(database)
             database.commit()
-        draft.replace(path)
     except sqlite3.OperationalError as error:
         raise InputError(f"{path} cannot be written ({error}): free some space, or set CAP3D_CACHE") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 
 from cap3d_core.arrays import Array
+from cap3d_core.sensors.images import encode_image
 
 VERSION = 1
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
@@ -24,8 +25,7 @@ def embedded(rgb: Array | None) -> str | None:
     """A picture as a data URL."""
     if rgb is None:
         return None
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _JPEG)[1]
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(encode_image(rgb, options=_JPEG)).decode()}"
 
 
 def shortened(text: str) -> str:
