@@ -1,5 +1,13 @@
 """Errors that a user can act on. Their text is one line: the cause, then the remedy."""
 
+#: What each extra installs. Errors name the library, since an install from a wheel or a URL has no folder to give pip.
+EXTRAS = {
+    "simulate": "embreex>=4.4",
+    "odometry": "kiss-icp>=1.2",
+    "train": "tensorboard>=2.16",
+    "meteor": "pycocoevalcap>=1.2",
+}
+
 
 class Cap3dError(Exception):
     """Base of every error that the command line prints without a traceback."""
@@ -21,4 +29,4 @@ class MissingExtraError(Cap3dError):
     """An optional dependency is needed."""
 
     def __init__(self, job: str, extra: str) -> None:
-        super().__init__(f"{job} needs the '{extra}' extra: run pip install '.[{extra}]' in the cap3d folder")
+        super().__init__(f"{job} needs the '{extra}' extra: run pip install '{EXTRAS[extra]}'")

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from cap3d_core.arrays import Array
+from cap3d_core.errors import EXTRAS
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors import base_frame
 from cap3d_core.sensors.base_frame import find_frame
@@ -14,7 +15,7 @@ from cap3d_core.sensors.transforms import MAX_EXTRAPOLATION_NS, Sample, Transfor
 
 _NO_ODOMETRY = (
     "there is no odometry, so motion is left out: publish odom -> base_link on /tf or as nav_msgs/Odometry, "
-    "or run pip install '.[odometry]' in the cap3d folder to get it from the LiDAR"
+    f"or get it from the LiDAR with the 'odometry' extra: run pip install '{EXTRAS['odometry']}'"
 )
 _STALE_ODOMETRY = "the odometry has stopped or lags, so motion is left out meanwhile: check its source"
 

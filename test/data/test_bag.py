@@ -237,7 +237,7 @@ def test_real_recordings(data, caplog, name, cameras):
     assert {(frame.frame_id, len(frame.views)) for frame in frames} == {("base_link", cameras)}
     assert {frame.odom_T_base is not None for frame in frames} == {name == "lyft_drive"}
     assert all(view.project(frames[-1].points)[1].sum() > 1000 for view in frames[-1].views)
-    assert all("[odometry]" in message for message in caplog.messages)
+    assert all("'odometry' extra" in message for message in caplog.messages)
 
 
 def test_ouster_driver(data):

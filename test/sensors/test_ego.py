@@ -107,7 +107,7 @@ def test_no_odometry_and_no_kiss_icp(read, caplog, monkeypatch):
     monkeypatch.setattr(ego, "is_installed", lambda: False)
     frames = read(without(recording(), "/tf"))
     assert [(frame.odom_T_base, len(frame.views)) for frame in frames] == [(None, 2)] * 4
-    assert ["[odometry]" in message for message in caplog.messages] == [True]
+    assert ["'odometry' extra" in message for message in caplog.messages] == [True]
 
 
 @needs_kiss_icp
