@@ -16,6 +16,12 @@ from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
 
 
+def _pose(name: str, matrix: ArrayLike) -> Pose:
+    if np.shape(matrix) not in ((4, 4), (3, 4)) or not np.isfinite(matrix).all():
+        raise InputError(f"{name} is no transform: give a 4x4 matrix of finite numbers")
+    return Pose.from_matrix(matrix)
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """One camera's rectified image. It is decoded on first use, since most frames need only some of theirs."""
@@ -34,7 +40,7 @@ class View:
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or matrix.shape != (3, 3):
             raise InputError(f"camera {name} needs (height, width, 3) uint8 pixels and a 3x3 matrix: convert them")
         lens = Pinhole(matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2], pixels.shape[1], pixels.shape[0])
-        return cls(name, 0, lens, Pose.from_matrix(camera_T_base), lambda: pixels)
+        return cls(name, 0, lens, _pose("camera_T_base", camera_T_base), lambda: pixels)
 
     @cached_property
     def image(self) -> Array | None:
@@ -81,11 +87,13 @@ class Frame:
         cloud = np.asarray(points, np.float32)
         if cloud.ndim != 2 or cloud.shape[1] < 3:
             raise InputError(f"the points have shape {cloud.shape}: give one row of x, y and z for each")
+        if np.shape(origin) != (3,):
+            raise InputError(f"the origin has shape {np.shape(origin)}: give the LiDAR's x, y and z")
         return cls(
             stamp_ns,
             "base_link",
             cloud[np.isfinite(cloud[:, :3]).all(axis=1), :3],
             tuple(replace(view, stamp_ns=stamp_ns) for view in views),
             np.array(origin, float),
-            None if odom_T_base is None else Pose.from_matrix(odom_T_base),
+            None if odom_T_base is None else _pose("odom_T_base", odom_T_base),
         )

@@ -13,6 +13,8 @@ from cap3d_core.sensors.timeline import MS, Moment, Timeline
 #: A little over one period of a 5 Hz odometry. Beyond it, the last transform is held.
 MAX_EXTRAPOLATION_NS = 300 * MS
 _MAX_SAMPLES = 2000
+#: Some nodes publish a new frame for each thing that they track. Past this many, the oldest are forgotten.
+_MAX_UNUSED_FRAMES = 500
 
 
 def frame_name(frame_id: str) -> str:
@@ -50,6 +52,8 @@ class _Edge:
     def __init__(self, parent: str, first: Sample, static: bool) -> None:
         self.parent, self.first, self.static = parent, first, static
         self.history: Timeline[Sample] = Timeline(_MAX_SAMPLES)
+        #: Whether it has been looked up.
+        self.used = False
 
     def overrun_ns(self, moment: Moment) -> float:
         stamps, time_ns = self.history.stamps, self.history.local_ns(moment)
@@ -84,6 +88,7 @@ class TransformBuffer:
             return
         edge = self._edges.get(child)
         if moment is None or edge is None or edge.static or edge.parent != parent:
+            self._forget_unused()
             edge = self._edges[child] = _Edge(parent, sample, static=moment is None)
         if moment is not None:
             edge.history.add(moment, sample)
@@ -132,8 +137,14 @@ class TransformBuffer:
             return None
         pose = Pose()
         for edge, upwards in path:
+            edge.used = True
             pose = (edge.at(moment) if upwards else edge.at(moment).inverse()) @ pose
         return pose
+
+    def _forget_unused(self) -> None:
+        unused = [child for child, edge in self._edges.items() if not (edge.static or edge.used)]
+        for child in unused[:-_MAX_UNUSED_FRAMES]:
+            del self._edges[child]
 
     def _path(self, target: str, source: str) -> list[tuple[_Edge, bool]] | None:
         """The edges from source to target, each with whether it is crossed from child to parent."""

@@ -61,3 +61,13 @@ def test_timeline_is_bounded_in_time_and_length_and_resets():
     assert (slow.items, fast.items) == (list(range(969, 1000)), list(range(900, 1000)))
     slow.add(at(0), "looped")
     assert slow.items == ["looped"]
+
+
+def test_frames_that_come_and_go_do_not_pile_up():
+    buffer, sample = driving([0]), Sample.from_pose(Pose())
+    buffer.add("base", "spare camera", sample)
+    buffer.lookup("odom", "base", at(0))
+    for number in range(2000):
+        buffer.add("odom", f"tag_{number}", sample, at(number))
+    frames = buffer.linked("odom")
+    assert len(frames) < 600 and {"base", "spare camera", "tag_1999"} <= set(frames)
