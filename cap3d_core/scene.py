@@ -1,5 +1,6 @@
 """What comes out: the captioned objects of one point cloud. Ground truth has the same form."""
 
+import math
 from dataclasses import dataclass, field
 
 from cap3d_core.geometry.box import Box
@@ -19,6 +20,8 @@ ROAD_CLASSES = (
 )
 VEHICLES = ("car", "truck", "construction_vehicle", "bus", "trailer")
 CYCLES = ("motorcycle", "bicycle")
+#: Not a class: nuScenes scores no cycle that stands in a true box with this label.
+RACK = "bicycle_rack"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,22 @@ class CaptionedObject:
     points: int | None = None
     #: nuScenes' attribute, such as "vehicle.parked".
     attribute: str = ""
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """Its reference captions. A results file serves as truth, so its one caption does too."""
+        return tuple(filter(str.strip, self.captions or (self.caption,)))
+
+    @property
+    def text(self) -> str:
+        """The one caption to show, of a result or of a label."""
+        return self.caption or next(iter(self.captions), "")
+
+    @property
+    def speed(self) -> float | None:
+        """Metres a second, or None if unknown."""
+        speed = math.hypot(*self.velocity) if self.velocity else math.nan
+        return speed if math.isfinite(speed) else None
 
 
 @dataclass(frozen=True)

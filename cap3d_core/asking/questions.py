@@ -198,11 +198,7 @@ class Compare:
             return UNKNOWN
         if not self.which:
             return _WORDS[a > b]
+        if a == b:
+            return "neither"
         winner = first if a > b else second
-        return (
-            "neither"
-            if a == b
-            else winner.facts.name
-            if winner.item.id is None
-            else f"{winner.facts.name} {winner.tag}"
-        )
+        return winner.facts.name if winner.item.id is None else f"{winner.facts.name} {winner.tag}"

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from cap3d_core.geometry.box import Box
-from cap3d_core.language.facts import PLACES, Facts, Motion, direction_of, motion_of
+from cap3d_core.language.facts import PLACES, Facts, Motion, motion_of
 from cap3d_core.language.reading import read_sentence
+from cap3d_core.language.relations import placed
+from cap3d_core.language.sentences import PACES, to_the
 from cap3d_core.scene import CaptionedObject, Scene
 
 _IRREGULAR = {"person": "people", "man": "men", "woman": "women", "child": "children", "sheep": "sheep"}
-_MOTIONS = {Motion.STILL: "not moving", Motion.SLOW: "moving slowly", Motion.FAST: "moving quickly", None: ""}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,33 +37,23 @@ class Seen:
     @property
     def speed(self) -> float | None:
         """Metres a second. What is left of it in something still is noise."""
-        if self.moving is False:
-            return 0.0
-        return _speed_of(self.item)
+        return 0.0 if self.moving is False else self.item.speed
 
     @property
     def where(self) -> str:
-        side = "in front" if self.facts.direction == "front" else f"to the {self.facts.direction}"
-        return f"{self.facts.distance_m} m {side}"
-
-
-def _speed_of(item: CaptionedObject) -> float | None:
-    return speed if item.velocity and math.isfinite(speed := math.hypot(*item.velocity)) else None
+        return f"{self.facts.distance_m} m {to_the(self.facts.direction)}"
 
 
 def _seen(index: int, item: CaptionedObject) -> Seen:
     """Looks, place and motion are the caption's. Class and position are the box's, which a network may misword."""
-    caption = item.caption or next(iter(item.captions), "")
-    said, speed = read_sentence(caption), _speed_of(item)
+    said = read_sentence(item.text)
     facts = replace(
         said,
         label=item.label,
         kind=said.kind if said.label == item.label else "",
-        motion=said.motion or (None if speed is None else motion_of(item.label, speed)),
-        distance_m=max(round(item.box.range_m), 1),
-        direction=direction_of(item.box.bearing),
+        motion=said.motion or (None if item.speed is None else motion_of(item.label, item.speed)),
     )
-    return Seen(index, item, caption, facts)
+    return Seen(index, item, item.text, placed(facts, item.box))
 
 
 def seen_in(scene: Scene) -> list[Seen]:
@@ -93,7 +84,7 @@ PARTS: dict[str, Callable[[Seen], str]] = {
     "name": lambda one: one.facts.name,
     "colour": lambda one: one.facts.colour,
     "clothes": lambda one: _clothes(one.facts),
-    "motion": lambda one: _MOTIONS[one.facts.motion],
+    "motion": lambda one: PACES[one.facts.motion] if one.facts.motion else "",
     "status": lambda one: {True: "moving", False: "not moving", None: ""}[one.moving],
     "place": lambda one: one.facts.place,
     "position": lambda one: ", ".join(filter(None, [one.where, PLACES.get(one.facts.place)])),

@@ -19,8 +19,8 @@ def _line(one: Seen) -> str:
     motion = PARTS["motion"](one) or "motion unknown"
     if one.moving and one.item.velocity and one.speed is not None:
         forward, left = one.item.velocity
-        heading = ("forward", "backward")[int(forward < 0)], ("leftward", "rightward")[int(left < 0)]
-        motion = f"moving {heading[int(abs(left) > abs(forward))]} at {PARTS['speed'](one)}"
+        along, across = "backward" if forward < 0 else "forward", "rightward" if left < 0 else "leftward"
+        motion = f"moving {across if abs(left) > abs(forward) else along} at {PARTS['speed'](one)}"
     track = "" if one.item.id is None else f"{one.tag} "
     return f"{track}{one.facts.name}: {PARTS['position'](one)}, {motion}."
 

@@ -1,27 +1,50 @@
-"""Builds the standard sensor messages as rosbags types."""
+"""Builds rosbags' messages: any type by its name, and the standard ones of sensors."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 from rosbags.typesys.store import Typestore
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
+from cap3d_core.render.messages import Make, header_message
 from cap3d_core.sensors import topics
-from cap3d_core.sensors.timeline import SECOND
 
 _FLOAT32 = 7
+
+
+def message_factory(store: Typestore) -> Make:
+    """rosbags' types want every field, so those that are not given are filled in as rclpy would."""
+
+    def empty(node: Nodetype, detail: Any) -> Any:
+        if node is Nodetype.NAME:
+            return make(detail)
+        if node is Nodetype.BASE:
+            return "" if detail[0] == "string" else 0
+        item_node, item = detail[0]
+        return np.zeros(0, item[0]) if item_node is Nodetype.BASE else []
+
+    @cache
+    def defaults(kind: str) -> dict[str, Any]:
+        return {name: empty(*description) for name, description in store.fielddefs[kind][1]}
+
+    def make(kind: str, /, **fields: Any) -> Any:
+        return store.types[kind](**defaults(kind) | fields)
+
+    return make
 
 
 class Messages:
     def __init__(self, store: Typestore) -> None:
         self._types: Mapping[str, Any] = store.types
+        self._make = message_factory(store)
 
     def header(self, stamp_ns: int, frame: str) -> Any:
-        stamp = self._types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, SECOND))
-        return self._types["std_msgs/msg/Header"](stamp, frame)
+        return header_message(self._make, stamp_ns, frame)
 
     def transforms(self, stamp_ns: int, parent: str, children: Mapping[str, Pose]) -> Any:
         """A TFMessage of each parent_T_child."""

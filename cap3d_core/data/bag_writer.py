@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -18,11 +17,10 @@ from cap3d_core.errors import InputError
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors.feed import MAX_AGE_NS, MAX_LEAD_NS
 from cap3d_core.sensors.frame import Frame, View
+from cap3d_core.sensors.images import encode_image
 from cap3d_core.sensors.timeline import Moment
 from cap3d_core.sensors.topics import is_static
 from cap3d_core.sensors.transforms import Sample, TransformBuffer
-
-_JPEG_QUALITY = 92
 
 
 class BagWriter:
@@ -66,23 +64,21 @@ class BagWriter:
         for view in frame.views:
             if view.image is not None:
                 mounts |= self._write_view(frame, view, view.image)
-        known = self._mounts
-        if any(
-            name not in known or not np.allclose(known[name].matrix, mounts[name].matrix, 0, 1e-4) for name in mounts
-        ):
-            known |= mounts
-            self.write("/tf_static", stamp_ns, self._make.transforms(stamp_ns, base, known))
+        if not all(self._is_written(name, mount) for name, mount in mounts.items()):
+            self._mounts |= mounts
+            self.write("/tf_static", stamp_ns, self._make.transforms(stamp_ns, base, self._mounts))
         points = frame.points - np.asarray(frame.origin, np.float32)
         self.write("/lidar/points", stamp_ns, self._make.cloud(stamp_ns, lidar, points, frame.intensity, frame.colours))
+
+    def _is_written(self, name: str, mount: Pose) -> bool:
+        return name in self._mounts and np.allclose(self._mounts[name].matrix, mount.matrix, rtol=0, atol=1e-4)
 
     def _write_view(self, frame: Frame, view: View, image: Array) -> dict[str, Pose]:
         """Returns the camera's mount: its pose in the view, less the ego motion that a reader will put back."""
         name = re.sub(r"[^A-Za-z0-9_/]", "_", view.name).strip("/")
         optical = f"{name.replace('/', '_')}_optical"
         stamp_ns = min(max(view.stamp_ns, frame.stamp_ns - MAX_AGE_NS), frame.stamp_ns + MAX_LEAD_NS)
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[
-            1
-        ]
+        jpeg = np.frombuffer(encode_image(image), np.uint8)
         # Received no later than the cloud, so that no reader has to wait for it.
         received_ns = min(stamp_ns, frame.stamp_ns)
         self.write(f"/{name}/camera_info", received_ns, self._make.camera_info(stamp_ns, optical, view.lens))

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Nodetype
 from rosbags.typesys import get_types_from_msg
 from rosbags.typesys.store import Typestore
 
 from cap3d_core.data.bag import Bag
-from cap3d_core.data.bag_messages import Messages
+from cap3d_core.data.bag_messages import Messages, message_factory
 from cap3d_core.data.bag_writer import BagWriter
 from cap3d_core.errors import InputError
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.render.markers import MarkerPainter
-from cap3d_core.render.messages import OBJECTS_TYPE, Make, objects_message, scene_of
+from cap3d_core.render.messages import OBJECTS_TYPE, objects_message, scene_of
 from cap3d_core.render.painting import paint_points
 from cap3d_core.scene import Scene
 from cap3d_core.sensors.frame import Frame
@@ -47,27 +44,6 @@ DEFINITIONS = {
 def _learn_our_types(store: Typestore) -> None:
     for name, definition in DEFINITIONS.items():
         store.register(get_types_from_msg(definition, name))
-
-
-def message_factory(store: Typestore) -> Make:
-    """rosbags' types want every field, so those that are not given are filled in as rclpy would."""
-
-    def empty(node: Nodetype, detail: Any) -> Any:
-        if node is Nodetype.NAME:
-            return make(detail)
-        if node is Nodetype.BASE:
-            return "" if detail[0] == "string" else 0
-        item_node, item = detail[0]
-        return np.zeros(0, item[0]) if item_node is Nodetype.BASE else []
-
-    @cache
-    def defaults(kind: str) -> dict[str, Any]:
-        return {name: empty(*description) for name, description in store.fielddefs[kind][1]}
-
-    def make(kind: str, /, **fields: Any) -> Any:
-        return store.types[kind](**defaults(kind) | fields)
-
-    return make
 
 
 class MarkerBagWriter:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -48,7 +47,7 @@ class _Line(BaseModel):
 
 
 def _object_record(item: CaptionedObject) -> dict[str, Any]:
-    known = item.velocity is not None and all(map(math.isfinite, item.velocity))
+    known = item.speed is not None
     record = {
         "id": item.id,
         "label": item.label,

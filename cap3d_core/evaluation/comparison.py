@@ -18,7 +18,7 @@ from cap3d_core.errors import InputError
 from cap3d_core.evaluation.figures import IOU_THRESHOLDS
 from cap3d_core.evaluation.objects import Objects
 from cap3d_core.geometry.iou import iou_3d
-from cap3d_core.scene import ROAD_CLASSES, Scene
+from cap3d_core.scene import RACK, ROAD_CLASSES, Scene
 
 MAX_OBJECTS_PER_FRAME = 5_000
 MAX_CAPTION_CHARACTERS = 10_000
@@ -101,6 +101,9 @@ class Pairs:
     def __getitem__(self, which: Array) -> Pairs:
         return Pairs(self.truth[which], self.found[which], self.iou[which], self.distance_m[which])
 
+    def __add__(self, other: Pairs) -> Pairs:
+        return Pairs(*(np.concatenate([column, getattr(other, name)]) for name, column in vars(self).items()))
+
     def one_to_one(self) -> Pairs:
         """Greedy matching: earlier pairs win."""
         sizes = (int(side.max(initial=0)) + 1 for side in (self.truth, self.found))
@@ -133,7 +136,8 @@ class Comparison:
         self.missing_frames = len(frames) - len(reported)
         self.truth = Objects.gather(frames, frames, self.street)
         self.found = Objects.gather(found, frames, self.street)
-        others = Counter(item.label for item in self.truth.items + self.found.items if item.label not in ROAD_CLASSES)
+        known = {*ROAD_CLASSES, RACK}
+        others = Counter(item.label for item in self.truth.items + self.found.items if item.label not in known)
         if self.street and others:
             names = ", ".join(repr(label[:40]) for label, _ in others.most_common(5))
             log.info("only nuScenes' ten classes are scored on a street, and so not labels such as %s", names)
@@ -165,8 +169,7 @@ class Comparison:
         free = self.truth.scored[self.nearby.truth] & self.found.in_scope[self.nearby.found]
         near = self.nearby[free & (self.nearby.distance_m < (_SAME_OBJECT_M if self.street else 0))]
         near = near[np.argsort(near.distance_m, kind="stable")]
-        both = zip(vars(self.overlapping).values(), vars(near).values(), strict=True)
-        pairs = Pairs(*map(np.concatenate, both)).one_to_one()
+        pairs = (self.overlapping + near).one_to_one()
         return pairs[np.argsort(pairs.truth)]
 
     def false_boxes(self, matches: Pairs, min_iou: float) -> Array:

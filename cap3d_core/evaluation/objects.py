@@ -11,7 +11,7 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.geometry.box import rows_of
-from cap3d_core.scene import CYCLES, ROAD_CLASSES, CaptionedObject, Scene
+from cap3d_core.scene import CYCLES, RACK, ROAD_CLASSES, CaptionedObject, Scene
 
 #: How far out nuScenes scores each of its classes.
 _RANGE_M = dict.fromkeys(ROAD_CLASSES, 50.0) | {
@@ -21,13 +21,6 @@ _RANGE_M = dict.fromkeys(ROAD_CLASSES, 50.0) | {
     "traffic_cone": 30.0,
     "barrier": 30.0,
 }
-#: nuScenes scores no cycle that stands in a box with this label.
-_RACK = "bicycle_rack"
-
-
-def references_of(truth: CaptionedObject) -> tuple[str, ...]:
-    """An object's reference captions. A results file serves as truth, so its one caption does too."""
-    return tuple(filter(str.strip, truth.captions or (truth.caption,)))
 
 
 def _within(bearing_deg: Array, spans: Sequence[tuple[float, float]]) -> Array:
@@ -68,7 +61,7 @@ class Objects:
                 in_scope[part] &= _within(bearing_deg[part], labels.labelled_deg)
             if labels.unlabelled_deg:
                 in_gap[part] = _within(bearing_deg[part], labels.unlabelled_deg)
-            for rack in (item.box for item in labels.objects if street and item.label == _RACK):
+            for rack in (item.box for item in labels.objects if street and item.label == RACK):
                 is_cycle = np.array([item.label in CYCLES for item in items[part]], bool)
                 in_scope[part] &= ~(is_cycle & rack.contains(rows[part, :3]))
         return cls(items, np.repeat(np.arange(len(scenes)), counts), slices, rows, in_scope, in_gap)
@@ -84,7 +77,7 @@ class Objects:
     @cached_property
     def described(self) -> Array:
         """(N,) whether it counts, and has a reference caption."""
-        return self.scored & np.array([bool(references_of(item)) for item in self.items], bool)
+        return self.scored & np.array([bool(item.references) for item in self.items], bool)
 
     @cached_property
     def classes(self) -> Array:

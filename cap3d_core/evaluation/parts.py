@@ -1,6 +1,5 @@
 """Whether each part of a caption is true, whatever its wording."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 from cap3d_core.evaluation.comparison import Comparison
 from cap3d_core.evaluation.figures import Sections
-from cap3d_core.evaluation.objects import references_of
 from cap3d_core.language.facts import Motion, direction_of, motion_of
 from cap3d_core.language.reading import read_name, read_sentence
 from cap3d_core.scene import CaptionedObject
@@ -45,7 +43,7 @@ def _stated(caption: str) -> Statement:
 def _measured(truth: CaptionedObject) -> Statement:
     """What a label without captions still shows."""
     motion = ""
-    if truth.velocity and math.isfinite(speed := math.hypot(*truth.velocity)):
+    if (speed := truth.speed) is not None:
         # Close to the threshold, either word may be said, so neither is asked for.
         words = {_motion_word(motion_of(truth.label, speed, was)) for was in (Motion.STILL, Motion.SLOW)}
         motion = words.pop() if len(words) == 1 else ""
@@ -62,7 +60,8 @@ def _verdict(part: str, values: tuple[str, ...], said: str) -> Verdict | None:
 
 def judge(truth: CaptionedObject, caption: str) -> list[Verdict]:
     """A verdict on each part that the truth knows."""
-    labels, colours, *others = zip(*[*map(_stated, references_of(truth))] or [_measured(truth)], strict=True)
+    statements = [_stated(reference) for reference in truth.references] or [_measured(truth)]
+    labels, colours, *others = zip(*statements, strict=True)
     wanted = ((truth.label, *labels), (*truth.colours, *colours), *others)
     return [verdict for verdict in map(_verdict, PARTS, wanted, _stated(caption)) if verdict]
 

@@ -12,8 +12,8 @@ from cap3d_core.evaluation.comparison import Comparison
 from cap3d_core.evaluation.figures import IOU_THRESHOLDS, Figures, Sections
 from cap3d_core.evaluation.meteor import score_meteor
 from cap3d_core.evaluation.nuscenes import size_iou
-from cap3d_core.evaluation.objects import Objects, references_of
-from cap3d_core.geometry.iou import iou_3d
+from cap3d_core.evaluation.objects import Objects
+from cap3d_core.geometry.iou import iou_3d, keep_distinct
 
 _METRICS = ("CIDEr", "BLEU-4", "METEOR", "ROUGE-L")
 _WORD = re.compile(r"\d+\.\d+|\w+(?:-\w+)*")
@@ -60,7 +60,7 @@ def _paper(run: Comparison, described: Array, with_meteor: bool) -> list[Figures
     partner[run.overlapping.truth], iou[run.overlapping.truth] = run.overlapping.found, run.overlapping.iou
     partner, iou = partner[described], iou[described]
     candidates = [plain_words(run.found.items[j].caption) if j >= 0 else "" for j in partner.tolist()]
-    references = [[*map(plain_words, references_of(run.truth.items[i]))] for i in described.tolist()]
+    references = [[*map(plain_words, run.truth.items[i].references)] for i in described.tolist()]
 
     scores = score_captions(candidates, references)
     bleu, said = scores.sentence_bleu, np.flatnonzero(partner >= 0)
@@ -90,13 +90,9 @@ def _unsuppressed(found: Objects, part: slice, boxes: Array) -> Array:
     """The indices of one frame's boxes that hold enough points, and outlast non-maximum suppression in their class."""
     order = part.start + np.argsort(-found.scores[part], kind="stable")
     points = (found.items[j].points for j in order)
-    alive = np.array([count is None or count >= _INDOOR_MIN_POINTS for count in points], bool)
+    order = order[np.array([count is None or count >= _INDOOR_MIN_POINTS for count in points], bool)]
     same_class = found.classes[order, None] == found.classes[order]
-    beats = np.triu(same_class & (iou_3d(boxes[order], boxes[order]) > _INDOOR_NMS_IOU), 1)
-    for i in np.flatnonzero(beats.any(axis=1)):
-        if alive[i]:
-            alive &= ~beats[i]
-    return order[alive]
+    return order[keep_distinct(same_class & (iou_3d(boxes[order], boxes[order]) > _INDOOR_NMS_IOU))]
 
 
 def _indoor(run: Comparison, described: Array, with_meteor: bool) -> list[Figures]:
@@ -111,7 +107,7 @@ def _indoor(run: Comparison, described: Array, with_meteor: bool) -> list[Figure
             iou *= np.arange(len(iou))[:, None] == iou.argmax(axis=0)
             partner[labelled], best[labelled] = kept[iou.argmax(axis=1)], iou.max(axis=1)
 
-    captions = (references_of(run.truth.items[i]) for i in described)
+    captions = (run.truth.items[i].references for i in described)
     references = [[_indoor_tokens(caption, _INDOOR_MAX_TOKENS) for caption in each] for each in captions]
     figures = []
     for threshold in IOU_THRESHOLDS:
@@ -133,7 +129,7 @@ def _released(run: Comparison, _: Array, with_meteor: bool) -> list[Figures]:
         if len(truths):
             iou = size_iou(run.found.rows[boxes, None, 3:6], run.truth.rows[truths, 3:6])
             for j, i, likeness in zip(boxes, truths[iou.argmax(axis=1)], iou.max(axis=1), strict=True):
-                reference = (*references_of(run.truth.items[i]), _RELEASED_NO_CAPTION)[0]
+                reference = (*run.truth.items[i].references, _RELEASED_NO_CAPTION)[0]
                 choices.append((likeness, _released_tokens(run.found.items[j].caption), [_released_tokens(reference)]))
 
     figures = []

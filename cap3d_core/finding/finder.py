@@ -105,10 +105,8 @@ class Finder:
             log.info("searching the captions: to search by 3D CoCa's embedding instead, name its folder with --model")
         scorer = self._by_embedding if embedded and self._settings.model else self._by_caption
 
-        tracks = defaultdict(list)
-        for ((track, _), sighting), score in zip(
-            sightings.items(), scorer.score(phrase, objects).tolist(), strict=True
-        ):
+        scores, tracks = scorer.score(phrase, objects).tolist(), defaultdict(list)
+        for ((track, _), sighting), score in zip(sightings.items(), scores, strict=True):
             tracks[track].append((score, sighting))
         matches = (match for match in map(_match, tracks.values()) if match.score >= _MIN_SCORE)
         return sorted(matches, key=lambda match: -match.score)

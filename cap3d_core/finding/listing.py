@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from cap3d_core.finding.finder import Match
+from cap3d_core.language.sentences import printable
 
 
 def json_line(match: Match) -> str:
@@ -20,9 +21,8 @@ def table(matches: Sequence[Match], start_ns: int) -> str:
     for match in matches:
         item, (x, y, _) = match.object, match.object.box.center
         first, last, best = (f"{(ns - start_ns) / 1e9:.1f}" for ns in (match.first_ns, match.last_ns, match.stamp_ns))
-        # A file's text must not be able to steer the terminal.
-        caption = "".join(each if each.isprintable() else " " for each in item.caption or item.label)
         seen, track = first if first == last else f"{first} to {last}", "-" if item.id is None else str(item.id)
+        caption = printable(item.caption or item.label)
         rows.append((f"{match.score:.2f}", track, seen, best, f"{x:.1f}, {y:.1f}", caption))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows)

@@ -15,7 +15,7 @@ from cap3d_core.tracking.motion import facing
 #: A path is smoothed over about this long each way.
 _SMOOTH_S = 0.5
 #: A box is carried this far beyond the nearest measurement: when it stands, and when it moves.
-_REACH_S = (8.0, 1.2)
+_STILL_REACH_S, _MOVING_REACH_S = 8.0, 1.2
 #: Slower than this, in metres a second, is standing.
 _STILL = 0.4
 
@@ -42,13 +42,10 @@ class WholeTrack:
         # LiDAR fixes the near sides, so a box of another size has its middle elsewhere.
         centres = rows[:, :2] @ (1, 1j)
         away = (centres - sensors @ (1, 1j)) / self._fronts
-        growth = (
-            (self._size[:2] - rows[:, 3:5])
-            / 2
-            * np.clip(np.column_stack([away.real, away.imag]) / self._size[:2], -1, 1)
-        )
+        outwards = np.clip(np.column_stack([away.real, away.imag]) / self._size[:2], -1, 1)
+        growth = (self._size[:2] - rows[:, 3:5]) / 2 * outwards
         self._centres = centres + growth @ (1, 1j) * self._fronts
-        self.span_s = self._times_s[0] - _REACH_S[0], self._times_s[-1] + _REACH_S[0]
+        self.span_s = self._times_s[0] - _STILL_REACH_S, self._times_s[-1] + _STILL_REACH_S
 
     def _near(self, time_s: float, width_s: float) -> Array:
         """Weights that favour the measurements around a time."""
@@ -69,7 +66,7 @@ class WholeTrack:
         wide, close = self._near(anchor_s, 3 * _SMOOTH_S), self._near(anchor_s, _SMOOTH_S)
         centre, velocity = self._line(time_s, close)
         still = abs(self._line(time_s, wide)[1]) < _STILL and abs(velocity) < 3 * _STILL
-        if unseen_s > _REACH_S[not still]:
+        if unseen_s > (_STILL_REACH_S if still else _MOVING_REACH_S):
             return None
         if still:
             # Every measurement of the same spot counts, however long before or after.
@@ -82,8 +79,7 @@ class WholeTrack:
             course = (velocity / max(abs(velocity), 1e-6)) ** 2
             axis = course if self._size[0] < 1.2 else axis + course * min(abs(velocity), 5) * math.sqrt(close.sum())
         z = np.average(self._bottoms_m, weights=self._near(anchor_s, _SMOOTH_S)) + self._size[2] / 2
-        box = Box.from_row(
-            [centre.real, centre.imag, z, *self._size, facing(float(np.angle(axis)) / 2, float(np.angle(front)))]
-        )
+        yaw = facing(float(np.angle(axis)) / 2, float(np.angle(front)))
+        box = Box.from_row([centre.real, centre.imag, z, *self._size, yaw])
         watched = self._times_s[-1] - self._times_s[0] > 0.3
         return Placement(box, (velocity.real, velocity.imag) if watched else None, unseen_s)

@@ -23,7 +23,7 @@ from cap3d_core.geometry.iou import iou_3d, keep_distinct
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.labelling.hindsight import WholeTrack
 from cap3d_core.labelling.portraits import Portraits
-from cap3d_core.language.facts import Facts, motion_of, worth_saying
+from cap3d_core.language.facts import Facts, Motion, motion_of, worth_saying
 from cap3d_core.language.relations import relate
 from cap3d_core.language.sentences import sentence
 from cap3d_core.pipeline import Pipeline
@@ -68,25 +68,18 @@ class _Record:
         return replace(self.facts[-1], place=place, detail=self.detail)
 
 
-def _captioned(objects: Sequence[CaptionedObject], facts: Sequence[Facts]) -> tuple[CaptionedObject, ...]:
-    moving = [
-        replace(
-            own,
-            motion=worth_saying(each.label, each.box.size[2], motion_of(each.label, math.hypot(*each.velocity)))
-            if each.velocity
-            else None,
-        )
-        for each, own in zip(objects, facts, strict=True)
-    ]
-    return tuple(
-        replace(
-            each,
-            caption=sentence(own),
-            captions=(sentence(own),),
-            colours=each.colours or (own.colour,) * bool(own.colour),
-        )
-        for each, own in zip(objects, relate(moving, [each.box for each in objects]), strict=True)
-    )
+def _motion(item: CaptionedObject) -> Motion | None:
+    motion = None if item.speed is None else motion_of(item.label, item.speed)
+    return worth_saying(item.label, item.box.size[2], motion)
+
+
+def _captioned(objects: Sequence[CaptionedObject], looks: Sequence[Facts]) -> tuple[CaptionedObject, ...]:
+    own = [replace(facts, motion=_motion(item)) for item, facts in zip(objects, looks, strict=True)]
+    captioned = []
+    for item, facts in zip(objects, relate(own, [item.box for item in objects]), strict=True):
+        caption, colours = sentence(facts), (facts.colour,) if facts.colour else ()
+        captioned.append(replace(item, caption=caption, captions=(caption,), colours=item.colours or colours))
+    return tuple(captioned)
 
 
 class FindingLabeller:
@@ -157,11 +150,8 @@ class FindingLabeller:
         for _, number, here, points in (found[index] for index in keep_distinct(iou_3d(rows, rows) > 0.15)):
             facts.append(self._records[number].at(frame.stamp_ns, number, self._portraits))
             velocity = here.velocity if frame.odom_T_base else None
-            objects.append(
-                CaptionedObject(
-                    self._public_ids[number], facts[-1].label, here.box, here.score, velocity, points=points
-                )
-            )
+            public_id = self._public_ids[number]
+            objects.append(CaptionedObject(public_id, facts[-1].label, here.box, here.score, velocity, points=points))
         return Scene(frame.stamp_ns, frame.frame_id, _captioned(objects, facts))
 
 

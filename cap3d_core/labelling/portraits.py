@@ -55,9 +55,8 @@ class Portraits:
             return ""
         link, name = ("wearing", "person") if facts.label == "pedestrian" else ("with", facts.name)
         chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _QUESTION}]}]
-        prompt = (
-            f"{self._processor.apply_chat_template(chat, add_generation_prompt=True)} It is {with_article(name)} {link}"
-        )
+        asked = self._processor.apply_chat_template(chat, add_generation_prompt=True)
+        prompt = f"{asked} It is {with_article(name)} {link}"
         inputs = self._processor(text=prompt, images=[self._best.pop(track_id)[1]], return_tensors="pt")
         tokens = self._model.generate(
             **inputs.to(self._model.device, self._model.dtype), max_new_tokens=_MOST_TOKENS, do_sample=False

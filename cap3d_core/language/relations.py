@@ -52,11 +52,16 @@ def relation_to(box: Box, anchor: Box, anchor_label: str) -> str:
     return "next to"
 
 
+def placed(facts: Facts, box: Box) -> Facts:
+    """With the distance and direction of a box in the ego's frame."""
+    return replace(facts, distance_m=max(round(box.range_m), 1), direction=direction_of(box.bearing))
+
+
 def relate(facts: Sequence[Facts], boxes: Sequence[Box], neighbours: Sequence[int | None] | None = None) -> list[Facts]:
     """Fill in each object's distance, direction and neighbour. The boxes are in the ego's frame."""
     related = []
     for own, box, j in zip(facts, boxes, neighbours or nearest_neighbours(boxes), strict=True):
-        own = replace(own, distance_m=max(round(box.range_m), 1), direction=direction_of(box.bearing))
+        own = placed(own, box)
         if j is not None:
             own = replace(own, relation=relation_to(box, boxes[j], facts[j].label), anchor=facts[j].name)
         related.append(own)

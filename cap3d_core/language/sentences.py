@@ -6,7 +6,7 @@ from cap3d_core.language.facts import PLACES, Facts, Motion
 from cap3d_core.scene import CYCLES, VEHICLES
 
 _VOWEL_SOUND = re.compile(r"(?!u[bcnrst][aeio])[aeiou]|suv\b", re.IGNORECASE)
-_DRIVEN = {Motion.STILL: "not moving", Motion.SLOW: "moving slowly", Motion.FAST: "moving quickly"}
+PACES = {Motion.STILL: "not moving", Motion.SLOW: "moving slowly", Motion.FAST: "moving quickly"}
 _ON_FOOT = {Motion.STILL: "standing", Motion.SLOW: "walking", Motion.FAST: "running"}
 _PARKING_PLACES = ("car park", "roadside", "walkway", "grass")
 _TRAFFIC_PLACES = ("driving lane", "intersection", "crosswalk")
@@ -14,6 +14,15 @@ _TRAFFIC_PLACES = ("driving lane", "intersection", "crosswalk")
 
 def with_article(words: str) -> str:
     return f"{'an' if _VOWEL_SOUND.match(words) else 'a'} {words}"
+
+
+def to_the(direction: str) -> str:
+    return "in front" if direction == "front" else f"to the {direction}"
+
+
+def printable(text: str) -> str:
+    """With spaces for control characters, so that a file's text cannot steer a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _subject(facts: Facts) -> str:
@@ -32,15 +41,14 @@ def _doing(facts: Facts, motion: Motion) -> str:
             return "parked"
         if facts.place in _TRAFFIC_PLACES:
             return "stopped"
-    return _DRIVEN[motion]
+    return PACES[motion]
 
 
 def _whereabouts(facts: Facts) -> str:
     parts = []
     if facts.direction:
         distance = f"about {facts.distance_m} m " if facts.distance_m else ""
-        side = "in front" if facts.direction == "front" else f"to the {facts.direction}"
-        parts.append(f"{distance}{side} of the {facts.ego}")
+        parts.append(f"{distance}{to_the(facts.direction)} of the {facts.ego}")
     if facts.relation:
         parts.append(f"{facts.relation} {with_article(facts.anchor)}")
     return ", ".join(parts)

@@ -88,7 +88,7 @@ class MarkerPainter:
         for number, item in by_id.items():
             in_full = number in self._speaking or (number == highlight and bool(_ascii(item.caption)))
             parts = [self._box(item, text_m, in_full), self._text(item, text_m, in_full)]
-            if item.velocity and _MIN_SPEED <= math.hypot(*item.velocity) < math.inf:
+            if item.velocity and (item.speed or 0) >= _MIN_SPEED:
                 parts.append(self._arrow(item, item.velocity, text_m))
             if number == highlight:
                 parts.append(self._filling(item, text_m))

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.scene import CaptionedObject, Scene
+from cap3d_core.sensors.timeline import SECOND, stamp_of
 
 #: `make("std_msgs/msg/Header", frame_id="odom")` is that message, with its other fields empty.
 Make: TypeAlias = Callable[..., Any]
@@ -19,7 +20,7 @@ _NO_TRACK = -1
 
 
 def header_message(make: Make, stamp_ns: int, frame_id: str) -> Any:
-    sec, nanosec = divmod(int(stamp_ns), 10**9)
+    sec, nanosec = divmod(int(stamp_ns), SECOND)
     stamp = make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
     return make("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
 
@@ -71,5 +72,4 @@ def _object_of(item: Any) -> CaptionedObject:
 
 def scene_of(message: Any) -> Scene:
     """The inverse of `objects_message`."""
-    stamp = message.header.stamp
-    return Scene(stamp.sec * 10**9 + stamp.nanosec, message.header.frame_id, tuple(map(_object_of, message.objects)))
+    return Scene(stamp_of(message.header), message.header.frame_id, tuple(map(_object_of, message.objects)))

@@ -48,15 +48,7 @@ def describe_miss(miss: Miss, frame: Frame) -> dict[str, Any]:
     marks = [Mark(item, side, colour, item.box.corners()) for side, (item, colour) in sides.items() if item]
     record: dict[str, Any] = {"reason": shortened(miss.reason), "sides": []}
     for mark in marks:
-        caption = mark.item.caption or next(iter(mark.item.captions), "")
-        record["sides"].append(
-            describe(mark)
-            | {
-                "label": f"{mark.name}: {mark.noun}",
-                "id": "",
-                "caption": shortened(caption),
-                "range": f"{mark.item.box.range_m:.1f}",
-            }
-        )
+        heading = {"id": "", "label": f"{mark.name}: {mark.noun}", "range": f"{mark.item.box.range_m:.1f}"}
+        record["sides"].append(describe(mark) | heading | {"caption": shortened(mark.item.text)})
     pictures = [_camera_picture(frame, marks), _ground_picture(frame, marks)] if marks else []
     return record | {"pictures": [embedded(picture) for picture in pictures if picture is not None]}

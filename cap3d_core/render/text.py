@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from cap3d_core.arrays import Array
+from cap3d_core.language.sentences import printable
 from cap3d_core.render.canvas import Rect, Sprite, size_of
 from cap3d_core.render.palette import Colour
 
@@ -43,7 +44,7 @@ def _word(word: str, size: int, bold: bool) -> Array:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall("".join(letter if letter.isprintable() else " " for letter in text[:_MAX_CHARACTERS]))
+    return _WORD.findall(printable(text[:_MAX_CHARACTERS]))
 
 
 def _line(text: str, size: int, bold: bool) -> Array:

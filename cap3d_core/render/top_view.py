@@ -73,7 +73,7 @@ def _draw_box(canvas: Array, mark: Mark, corners: Array, extent: Extent) -> None
         shade(canvas, corners, mark.colour, 0.35)
     stroke(canvas, [corners], mark.colour, closed=True)
     stroke(canvas, [(middle, nose)], mark.colour)
-    if mark.item.velocity is not None and _MIN_SPEED <= math.hypot(*mark.item.velocity) < math.inf:
+    if mark.item.velocity and (mark.item.speed or 0) >= _MIN_SPEED:
         # It starts at the box's edge, where it can be seen however slow the object is.
         step = -np.array(mark.item.velocity[::-1]) * _ARROW_S * extent.px_per_m
         along = step / np.linalg.norm(step)

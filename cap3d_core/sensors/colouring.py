@@ -7,13 +7,16 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.sensors.frame import View
 
+#: The grey of a point whose colour nothing saw.
+UNSEEN = 128
+
 
 def colours_at(points: Array, views: Sequence[View]) -> tuple[Array, Array]:
     """(N, 3) RGB bytes of (N, 3) points, and (N,) whether any camera has each in view. Occlusion is not tested.
 
     Where cameras overlap, the one that looks most directly at the point wins.
     """
-    colours, off_axis = np.zeros((len(points), 3), np.uint8), np.full(len(points), np.inf)
+    colours, off_axis = np.full((len(points), 3), UNSEEN, np.uint8), np.full(len(points), np.inf)
     for view in views:
         pixels, in_view = view.project(points)
         if not in_view.any() or view.image is None:

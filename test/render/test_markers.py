@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores, get_typestore
 
-from cap3d_core.data.marker_bag import message_factory
+from cap3d_core.data.bag_messages import message_factory
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.render.markers import MarkerPainter

@@ -22,6 +22,7 @@ def ask(
     from cap3d_core.asking import asker
     from cap3d_core.asking.pairs import pair_record
     from cap3d_core.data.results import read_scenes
+    from cap3d_core.language.sentences import printable
 
     count, scene = 0, None
     for count, scene in enumerate(read_scenes(results), 1):  # noqa: B007
@@ -38,5 +39,4 @@ def ask(
         print(dumps(pair_record(scene, question, answer) | more))
         return
     for line in (answer.text, *(f"  {one.tag}  {one.caption or one.facts.name}" for one in answer.evidence)):
-        # A file's text must not be able to steer the terminal.
-        print("".join(each if each.isprintable() else " " for each in line))
+        print(printable(line))

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cap3d_core.arrays import Array
 from cap3d_core.errors import InputError
+from cap3d_core.geometry.camera import Pinhole
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def read_rows(path: Path, columns: int) -> Array:
     return rows
 
 
-def read_image(path: Path) -> Array | None:
+def read_image(path: Path, lens: Pinhole) -> Array | None:
     """(height, width, 3) RGB bytes, or None if the file is corrupt."""
     with reading(path):
         data = np.fromfile(path, np.uint8)
@@ -84,4 +85,7 @@ def read_image(path: Path) -> Array | None:
     if image is None:
         log.warning("%s is not a readable image, so it is left out", path)
         return None
+    if image.shape[:2] != (lens.height, lens.width):
+        sizes = f"{image.shape[1]} x {image.shape[0]} pixels, and its calibration is for {lens.width} x {lens.height}"
+        raise InputError(f"{path} has {sizes}: correct that, or {RESTORE}")
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)

@@ -6,15 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import cv2
 import numpy as np
 
 from cap3d_core.data.datasets.files import Record, read_image, read_record, reading
 from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors.frame import Frame, View
-
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 92)
+from cap3d_core.sensors.images import encode_image
 
 _Row: TypeAlias = tuple[float, float, float, float]
 _Matrix: TypeAlias = tuple[_Row, _Row, _Row, _Row]
@@ -46,8 +44,7 @@ def save_frame(stem: Path, frame: Frame) -> None:
     views: list[dict[str, Any]] = []
     for view in frame.views:
         if view.image is not None:
-            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(view.image, cv2.COLOR_RGB2BGR), _JPEG)
-            _image_path(stem, len(views)).write_bytes(jpeg.data)
+            _image_path(stem, len(views)).write_bytes(encode_image(view.image))
             pose = view.camera_T_base.matrix
             views.append(
                 {"name": view.name, "stamp_ns": view.stamp_ns, "lens": asdict(view.lens), "camera_T_base": pose}
@@ -66,9 +63,11 @@ def load_frame(stem: Path) -> Frame:
     record, cloud_path = read_record(_Frame, stem.with_suffix(".json")), stem.with_suffix(".npz")
     with reading(cloud_path), cloud_path.open("rb") as file, np.load(file, allow_pickle=False) as cloud:
         points, intensity, colours = cloud["points"], cloud.get("intensity"), cloud.get("colours")
+        if points.shape[1:] != (3,) or not np.isfinite(points := points.astype(np.float32, copy=False)).all():
+            raise ValueError("its points are not rows of three finite numbers")
     views = []
     for number, view in enumerate(record.views):
-        decode = partial(read_image, _image_path(stem, number))
+        decode = partial(read_image, _image_path(stem, number), view.lens)
         views.append(View(view.name, view.stamp_ns, view.lens, Pose.from_matrix(view.camera_T_base), decode))
     odom_T_base = Pose.from_matrix(record.odom_T_base) if record.odom_T_base else None
     origin = np.array(record.origin)

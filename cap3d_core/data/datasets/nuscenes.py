@@ -19,7 +19,7 @@ from cap3d_core.errors import InputError
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.geometry.pose import Pose
-from cap3d_core.scene import CaptionedObject, Scene
+from cap3d_core.scene import RACK, CaptionedObject, Scene
 from cap3d_core.sensors.frame import Frame, View
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ LABELS = {
     **{f"vehicle.bus.{kind}": "bus" for kind in ("rigid", "bendy")},
     **{f"human.pedestrian.{who}": "pedestrian" for who in ("adult", "child", "construction_worker", "police_officer")},
 }
+_KEPT = LABELS | {"static_object.bicycle_rack": RACK}
 #: The benchmark gives no velocity where the steps along a track are longer than this.
 _MAX_STEP_S = 1.5
 
@@ -67,7 +68,7 @@ def _object(row: sqlite3.Row, base_T_odom: Pose, caption: str) -> CaptionedObjec
     base_T_box, (width, length, height) = base_T_odom @ _pose(row, ""), unpack(row["size"])
     return CaptionedObject(
         id=row["track"],
-        label=LABELS[row["category"]],
+        label=_KEPT[row["category"]],
         box=Box.from_row([*base_T_box.translation, length, width, height, base_T_box.yaw]),
         velocity=_velocity(row, base_T_odom),
         caption=caption,
@@ -94,7 +95,7 @@ class _SceneReader:
     def truth(self, index: int) -> Scene:
         lidar, _ = self._captures(index)
         sql = "SELECT * FROM annotation WHERE sample_token = ? ORDER BY number"
-        rows = [row for row in self.tables.query(sql, self.sample_tokens[index]) if row["category"] in LABELS]
+        rows = [row for row in self.tables.query(sql, self.sample_tokens[index]) if row["category"] in _KEPT]
         captions = self.captions.of([row["token"] for row in rows]) if self.captions else {}
         base_T_odom = _pose(lidar, "ego_").inverse()
         objects = tuple(_object(row, base_T_odom, captions.get(row["token"], "")) for row in rows)
@@ -118,7 +119,7 @@ class _SceneReader:
         # Each camera fires at its own time, and so has its own ego pose.
         camera_T_base = (_pose(row, "ego_") @ _pose(row, "mount_")).inverse() @ odom_T_base
         lens, path = Pinhole(fx, fy, cx, cy, row["width"], row["height"]), self.folder.parent / row["filename"]
-        return View(row["channel"], row["stamp_ns"], lens, camera_T_base, partial(read_image, path))
+        return View(row["channel"], row["stamp_ns"], lens, camera_T_base, partial(read_image, path, lens))
 
 
 def find_captions(path: Path) -> Path | None:

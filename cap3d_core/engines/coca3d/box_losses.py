@@ -54,18 +54,11 @@ def _compare(codes: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
 
 def _object_losses(guesses: Guesses, at: tuple[Tensor, Tensor], targets: Targets, objects: Tensor) -> Tensor:
     """(N, 3): the box, class and colour losses of the guesses `at` some scenes and rows."""
-    return torch.stack(
-        [
-            _compare(guesses.codes[at], targets.codes[objects])[0],
-            functional.cross_entropy(
-                guesses.classes[at], targets.classes[objects], reduction="none", ignore_index=NONE
-            ),
-            functional.cross_entropy(
-                guesses.colours[at], targets.colours[objects], reduction="none", ignore_index=NONE
-            ),
-        ],
-        -1,
-    )
+    choices = (guesses.classes, targets.classes), (guesses.colours, targets.colours)
+    losses = [_compare(guesses.codes[at], targets.codes[objects])[0]]
+    for logits, true in choices:
+        losses.append(functional.cross_entropy(logits[at], true[objects], reduction="none", ignore_index=NONE))
+    return torch.stack(losses, -1)
 
 
 def _vote_loss(votes: Guesses, targets: Targets) -> Tensor:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -37,7 +38,7 @@ def without_colours(caption: str) -> str:
 
 
 def _distinct(found: list[Found]) -> list[Found]:
-    """Non-maximum suppression, the surest first."""
+    """Non-maximum suppression, the surest first. Row by row: a building has too many boxes for `keep_distinct`."""
     found = sorted(found, key=lambda each: -each.score)
     rows, kept = rows_of(each.box for each in found), np.ones(len(found), bool)
     for index in range(len(found)):
@@ -53,7 +54,7 @@ class Coca3DEngine:
         self._config, self._settings = network.config, settings
         self._inference = Inference(network, settings)
         self._found: list[Found] = []
-        self._warned: set[str] = set()
+        self._warn = cache(log.warning)  # Each text once.
 
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> None:
         """Furniture stays where it is."""
@@ -61,14 +62,13 @@ class Coca3DEngine:
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
         near = np.hypot(frame.points[:, 0], frame.points[:, 1]) <= self._settings.max_range_m
         if len(near) and not near.any():
-            self._warn_once("every point is beyond max_range_m: move the cloud's origin into the scan, or raise it")
+            self._warn("every point is beyond max_range_m: move the cloud's origin into the scan, or raise it")
         if frame.colours is None and not frame.views and "colour" in self._config.cloud.features:
-            self._warn_once("the cloud has no colour and there is no camera, so fewer objects will be found")
+            self._warn("the cloud has no colour and there is no camera, so fewer objects will be found")
         tiles = cut_tiles(frame.points[near], colours_of(frame)[near], self._config.cloud.tile_m)
         # Doubtful boxes count too, so that a track's score can fall.
-        self._found = _distinct(
-            [it for tile in tiles for it in self._inference.find(tile, self._settings.min_score / 2)]
-        )
+        min_score = self._settings.min_score / 2
+        self._found = _distinct([each for tile in tiles for each in self._inference.find(tile, min_score)])
         return [Detection(each.label, each.score, each.box, _SIGMA_M) for each in self._found]
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
@@ -76,9 +76,8 @@ class Coca3DEngine:
         tracks = [track for track in tracks if track.reported]
         known, seen = rows_of(track.box for track in tracks), rows_of(each.box for each in self._found)
         # Thin boxes may lie side by side and not overlap, so nearness counts as well.
-        apart = np.linalg.norm(known[:, None, :3] - seen[:, :3], axis=-1) / (
-            0.2 + known[:, 3:6].min(axis=1)[:, None] / 2
-        )
+        reach_m = 0.2 + known[:, 3:6].min(axis=1)[:, None] / 2
+        apart = np.linalg.norm(known[:, None, :3] - seen[:, :3], axis=-1) / reach_m
         gains = iou_3d(known, seen) + (1 - apart).clip(0)
         pairs = [(i, j) for i, j in zip(*linear_sum_assignment(gains, maximize=True), strict=True) if gains[i, j] > 0.2]
         descriptions, said = [], self._inference.describe([self._found[j] for _, j in pairs])
@@ -91,8 +90,3 @@ class Coca3DEngine:
 
     def reset(self) -> None:
         self._found = []
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            log.warning(message)

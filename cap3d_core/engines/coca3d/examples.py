@@ -32,10 +32,6 @@ _MARGIN_M = 0.03
 _MAX_CACHED_SEEDS = 4_000_000
 
 
-def references(item: CaptionedObject) -> tuple[str, ...]:
-    return tuple(filter(str.strip, item.captions or (item.caption,)))
-
-
 @lru_cache(maxsize=1 << 16)
 def wordings(caption: str) -> tuple[str, str]:
     """The texts that an object is drawn towards: its caption, and its subject alone, which is how people search."""
@@ -44,7 +40,7 @@ def wordings(caption: str) -> tuple[str, str]:
 
 
 def _colour(item: CaptionedObject) -> int:
-    said = (*item.colours, *(read_sentence(caption).colour for caption in references(item)))
+    said = (*item.colours, *(read_sentence(caption).colour for caption in item.references))
     return next((COLOURS.index(word) for word in said if word in COLOURS), NONE)
 
 
@@ -121,7 +117,7 @@ class RoomExamples:
         else:
             tiles = self._tiles(sample := self.samples[index])
             example = self._label(tiles[choose.integers(len(tiles))], sample, random)
-        options = [references(item) or ("",) for item in example.objects]
+        options = [item.references or ("",) for item in example.objects]
         captions = tuple(each[choose.integers(len(each))] for each in options)
         example = replace(example, captions=captions, texts=tuple(wordings(c)[choose.integers(2)] for c in captions))
         return augmented(example, random) if random else example

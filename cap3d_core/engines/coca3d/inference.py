@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +16,12 @@ from cap3d_core.engines.coca3d.encoder import Encoded
 from cap3d_core.engines.coca3d.lexicon import join_words
 from cap3d_core.engines.coca3d.network import Coca3D
 from cap3d_core.engines.coca3d.sampling import Patches, make_patches, stack_patches
-from cap3d_core.engines.coca3d.tiles import UNSEEN, Tile
+from cap3d_core.engines.coca3d.tiles import Tile
 from cap3d_core.engines.runtime.network import Definition, load_network, pick_device
-from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory
+from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory, serving
 from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.pose import Pose
+from cap3d_core.sensors.colouring import UNSEEN
 from cap3d_core.settings import Settings
 
 #: Part of the exported encoder's name in the cache: raise it when the encoder's code changes.
@@ -51,9 +51,8 @@ def _cache_key(network: Coca3D) -> str:
     for name, value in network.own_state().items():
         if name.startswith("encoder."):
             digest.update(value.numpy().tobytes())
-    return (
-        f"coca3d {_ENCODER_VERSION} {digest.hexdigest()} {fingerprint(network.config.encoder.clip.partition('/')[2])}"
-    )
+    clip_weights = network.config.encoder.clip.partition("/")[2]
+    return f"coca3d {_ENCODER_VERSION} {digest.hexdigest()} {fingerprint(clip_weights)}"
 
 
 def _blank_patches(network: Coca3D) -> Patches:
@@ -86,26 +85,19 @@ class Inference:
                 module.to(self._dtype)  # Autocast would convert the weights again for every word.
         self._classes, self._words = network.classes.names(), network.words.names()
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with torch.inference_mode(), torch.autocast(self._device.type, torch.bfloat16, self._dtype != torch.float32):
-            yield
-
     def find(self, tile: Tile, min_score: float) -> list[Found]:
         """The objects that the tile answers for. There may be several boxes on one."""
         patches = stack_patches([make_patches(tile, self._network.config.cloud)])
         outputs = self._encoder(*(each.numpy() for each in patches))
-        with self._running():
+        with serving(self._device, self._dtype):
             encoded, seeds = Encoded(*map(self._tensor, outputs)), patches.seeds.to(self._device)
             proposals = self._network.boxes(seeds, encoded.seeds)
             answer = proposals.layers[-1]
             rows, scores = decode_boxes(answer.codes[0]), answer.presence[0].sigmoid().cpu().numpy()
             chosen = np.flatnonzero((scores >= min_score) & tile.owns(rows))
             classes = answer.classes[0, :, : len(self._classes)].argmax(-1).tolist()
-            queries, base_T_tile = (
-                torch.from_numpy(chosen).to(self._device),
-                self._tensor(tile.base_T_tile.matrix[None]),
-            )
+            queries = torch.from_numpy(chosen).to(self._device)
+            base_T_tile = self._tensor(tile.base_T_tile.matrix[None])
             subjects = self._network.subjects(seeds, encoded, proposals, base_T_tile, 0 * queries, queries)
 
         painted = patches.seeds[0, (patches.colours[0, :, 0] != UNSEEN).any(-1)].numpy()
@@ -123,7 +115,7 @@ class Inference:
     def describe(self, found: Sequence[Found]) -> Iterator[tuple[str, Array]]:
         """Each object's caption, and its unit vector in the contrastive space."""
         for start in range(0, len(found), _CAPTIONS_AT_ONCE):
-            with self._running():
+            with serving(self._device, self._dtype):
                 rows = (each.subject for each in found[start : start + _CAPTIONS_AT_ONCE])
                 subjects = Subjects(*map(torch.cat, zip(*rows, strict=True)))
                 captions = self._network.captioner.generate(subjects, len(self._words))

@@ -12,7 +12,7 @@ from cap3d_core.engines.coca3d.clip import load_clip
 from cap3d_core.engines.coca3d.config import Coca3DConfig
 from cap3d_core.engines.coca3d.contrast import Contrast
 from cap3d_core.engines.coca3d.encoder import SceneEncoder
-from cap3d_core.engines.coca3d.examples import Batch, RoomExamples, references, wordings
+from cap3d_core.engines.coca3d.examples import Batch, RoomExamples, wordings
 from cap3d_core.engines.coca3d.lexicon import MARKS, Lexicon, split_words
 from cap3d_core.engines.interface import Engine
 from cap3d_core.engines.shared.network import Network
@@ -55,11 +55,11 @@ class Coca3D(Network):
                 f"the class '{left_out[0]}' does not fit the network: keep names within 64 bytes, "
                 f"and add --set boxes.classes={self.config.boxes.classes + len(left_out)}"
             )
-        self.words.learn(word for item in objects for caption in references(item) for word in split_words(caption))
+        self.words.learn(word for item in objects for caption in item.references for word in split_words(caption))
 
     def examples(self, samples: Sequence[Sample], stage: str) -> RoomExamples:
         contrasted = _visible_objects(samples) if stage != DETECTOR_STAGE and self.config.loss.contrastive else []
-        features = self.text.encode([text for item in contrasted for it in references(item) for text in wordings(it)])
+        features = self.text.encode([text for item in contrasted for it in item.references for text in wordings(it)])
         classes, words = self.classes.places(), self.words.places()
         return RoomExamples(samples, self.config, classes, words, features, self.text.width)
 

@@ -11,8 +11,6 @@ from cap3d_core.geometry.pose import Pose
 from cap3d_core.sensors.colouring import colours_at
 from cap3d_core.sensors.frame import Frame
 
-#: The grey of a point whose colour nothing saw.
-UNSEEN = 128
 #: An object up to this long is whole in the tile that answers for it.
 _OVERLAP_M = 2.5
 #: Fewer are stray returns, not a part of a room.
@@ -36,11 +34,7 @@ class Tile:
 
 def colours_of(frame: Frame) -> Array:
     """(N, 3) RGB bytes: the cloud's own, or else the cameras'."""
-    if frame.colours is not None:
-        return frame.colours
-    colours, seen = colours_at(frame.points, frame.views)
-    colours[~seen] = UNSEEN
-    return colours
+    return colours_at(frame.points, frame.views)[0] if frame.colours is None else frame.colours
 
 
 def _sharpness(xy: Array, yaw: float, bin_m: float) -> float:

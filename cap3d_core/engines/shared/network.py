@@ -3,7 +3,8 @@
 import ctypes
 import platform
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -29,6 +30,13 @@ def compute_type(precision: str, device: torch.device) -> torch.dtype:
     if precision == "auto":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     return getattr(torch, precision)
+
+
+@contextmanager
+def serving(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
+    """Compute in a `compute_type`, without gradients."""
+    with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, dtype != torch.float32):
+        yield
 
 
 def reuse_freed_memory() -> None:

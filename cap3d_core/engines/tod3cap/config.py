@@ -173,6 +173,10 @@ class Tod3CapConfig(NetworkConfig):
     #: With `cache_frozen`, how many captions of each frame the LLM is trained on.
     cached_captions: PositiveInt = 12
 
+    @property
+    def uses_earlier_sweep(self) -> bool:
+        return self.lidar is not None and self.lidar.earlier_sweep
+
     @model_validator(mode="after")
     def _parts_fit(self) -> "Tod3CapConfig":
         stages = self.training.stages

@@ -27,9 +27,8 @@ class DeformableAttention(nn.Module):
         self.values = nn.Linear(width, width)
         # At first each head looks evenly along its own ray.
         angles = torch.arange(heads) * math.tau / heads
-        rays = torch.stack([angles.cos(), angles.sin()], -1)[:, None, None, None] * (
-            torch.arange(points)[:, None] + 0.5
-        )
+        directions = torch.stack([angles.cos(), angles.sin()], -1)
+        rays = directions[:, None, None, None] * (torch.arange(points)[:, None] + 0.5)
         for parameter in (self.offsets.weight, *self.weights.parameters()):
             nn.init.zeros_(parameter)
         self.offsets.bias = nn.Parameter(rays.expand(*self._shape, 2).flatten().clone())
@@ -44,9 +43,8 @@ class DeformableAttention(nn.Module):
             cell = references.new_tensor([2 / features.shape[2], 2 / features.shape[1]])
             places = references[:, :, None, :, None] + offsets[:, :, :, index] * cell  # (B, Q, heads, R, points, 2)
             values = self.values(features).unflatten(-1, (heads, -1)).permute(0, 3, 4, 1, 2).flatten(0, 1)
-            samples = sample(
-                values, places.flatten(3, 4).permute(0, 2, 3, 1, 4).flatten(0, 1)
-            )  # (B * heads, D, R * points, Q)
+            places = places.flatten(3, 4).permute(0, 2, 3, 1, 4).flatten(0, 1)
+            samples = sample(values, places)  # (B * heads, D, R * points, Q)
             read.append((samples * weights[:, :, :, index].permute(0, 2, 3, 1).flatten(0, 1)[:, None]).sum(2))
         return sum(read[1:], read[0]).reshape(len(queries), -1, queries.shape[1]).transpose(1, 2)
 

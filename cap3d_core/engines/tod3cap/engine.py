@@ -3,8 +3,7 @@
 import hashlib
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.engines.runtime.network import Definition, Network, load_network, pick_device
-from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory, to_device
+from cap3d_core.engines.shared.network import compute_type, reuse_freed_memory, serving, to_device
 from cap3d_core.engines.tod3cap import inputs
 from cap3d_core.engines.tod3cap.colours import elect
 from cap3d_core.engines.tod3cap.config import Tod3CapConfig
@@ -99,11 +98,6 @@ class Tod3CapEngine:
         self._votes: dict[int, Tensor] = {}
         self._said: dict[int, _Situation] = {}
 
-    @contextmanager
-    def _computing(self) -> Iterator[None]:
-        with torch.inference_mode(), torch.autocast(self._device.type, torch.bfloat16, self._dtype != torch.float32):
-            yield
-
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> None:
         """Tracks coast. The sweep is kept, so that there is a recent one even when `detect` skips frames."""
         self._sweeps.append((Sweep.of(frame), None))
@@ -112,14 +106,10 @@ class Tod3CapEngine:
         config = self._config
         if not self._sweeps:  # A reset comes between a frame's `follow` and its `detect`.
             self.follow(frame, tracks)
-        with self._computing():
+        with serving(self._device, self._dtype):
             camera_bev, earlier = self._see(frame)
             swept = None
-            if (
-                config.lidar
-                and config.lidar.earlier_sweep
-                and (found := _earlier(frame, self._sweeps, config.history_s))
-            ):
+            if config.uses_earlier_sweep and (found := _earlier(frame, self._sweeps, config.history_s)):
                 earlier = swept = found[0]
             voxels = inputs.make_voxels(Sweep.of(frame), swept, config, np.eye(4))
             gap_s = (frame.stamp_ns - earlier.stamp_ns) / 1e9 if earlier else None
@@ -157,7 +147,7 @@ class Tod3CapEngine:
         tracks = [track for track in tracks if track.reported]
         if not tracks:
             return []
-        with self._computing():
+        with serving(self._device, self._dtype):
             proposals = propose(to_device(self._objects(tracks), self._device), self._bev, frame, self._config)
             colours = self._vote(tracks, self._relation.colour_logits([proposals]))
             rows = self._changed(tracks, colours)
@@ -176,10 +166,8 @@ class Tod3CapEngine:
         """The rows of the tracks that need a new caption."""
         before, self._said, changed = self._said, {}, []
         for row, (track, near) in enumerate(zip(tracks, nearest_neighbours([it.box for it in tracks]), strict=True)):
-            neighbour_id, looks = (
-                None if near is None else tracks[near].id,
-                [] if colours is None else colours[row].tolist(),
-            )
+            neighbour_id = None if near is None else tracks[near].id
+            looks = [] if colours is None else colours[row].tolist()
             now = _Situation(track.label, track.motion, neighbour_id, looks, track.box.range_m, track.box.bearing)
             if track.id in before and now.is_like(before[track.id]):
                 now = before[track.id]
@@ -189,11 +177,10 @@ class Tod3CapEngine:
         return changed
 
     def _objects(self, tracks: Sequence[TrackState]) -> Objects:
+        velocities = [(0.0, 0.0) if it.motion is Motion.STILL else it.velocity or (math.nan,) * 2 for it in tracks]
         return Objects(
             torch.from_numpy(rows_of(track.box for track in tracks)).float(),
-            torch.tensor(
-                [(0.0, 0.0) if it.motion is Motion.STILL else it.velocity or (math.nan,) * 2 for it in tracks]
-            ),
+            torch.tensor(velocities),
             torch.tensor([self._config.classes.index(track.label) for track in tracks]),
             torch.tensor([track.score for track in tracks]),
         )

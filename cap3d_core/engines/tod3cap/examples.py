@@ -34,7 +34,7 @@ class Example(NamedTuple):
 
 
 def reference_of(item: CaptionedObject) -> str:
-    return item.captions[0] if item.captions else item.caption
+    return next(iter(item.references), "")
 
 
 def observable(caption: str, colour: bool, motion: bool) -> str:
@@ -56,7 +56,7 @@ class FrameExamples:
         stage: str,
         backbone: Callable[[Tensor], list[Tensor]] | None = None,
     ) -> None:
-        self._samples, self._config, self._stage, self._backbone = samples, config, stage, backbone
+        self._config, self._stage, self._backbone = config, stage, backbone
         self._sample: Callable[[int], Sample] = samples.__getitem__
         if backbone:
             # The captioner's stage goes through the frames once, in order.
@@ -71,10 +71,7 @@ class FrameExamples:
         moved = random if self._stage == DETECTOR else None
         grid_T_base = draw_grid(augmentation, moved) if moved else np.eye(4)
         blind = not config.camera or bool(config.lidar and random and random.random() < augmentation.drop_all_cameras)
-        length = max(
-            1 if blind or not config.camera else config.camera.frames,
-            2 if config.lidar and config.lidar.earlier_sweep else 1,
-        )
+        length = max(1 if blind or not config.camera else config.camera.frames, 2 if config.uses_earlier_sweep else 1)
         chain = self._history(index, length, config.history_s * (moved.uniform(0.3, 1.3) if moved else 1))
 
         unseen = replace(chain[-1][1], views=())
@@ -85,7 +82,7 @@ class FrameExamples:
             sweeps = [_thinned(sweep, moved.random(len(sweep.points), np.float32) >= share) for sweep in sweeps]
         earlier = sweeps[0] if len(sweeps) > 1 else None
         voxels = inputs.make_voxels(sweeps[-1], earlier, config, grid_T_base)
-        timed = earlier and (len(cameras) > 1 or (config.lidar and config.lidar.earlier_sweep))
+        timed = earlier and (len(cameras) > 1 or config.uses_earlier_sweep)
         gap_s = (frame.stamp_ns - sweeps[0].stamp_ns) / 1e9 if timed else None
         truth = self._truth(index, grid_T_base, bool(cameras), gap_s is not None)
         return Example(Inputs(cameras, voxels, gap_s), truth, frame)

@@ -3,7 +3,7 @@
 import logging
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -97,7 +97,7 @@ class Tod3Cap(Network):
     def study(self, samples: Sequence[Sample]) -> None:
         classes, stages = self.config.classes, self.config.training.stages
 
-        def captions() -> Any:
+        def captions() -> Iterator[str]:
             return (reference_of(item) for sample in samples for item in sample.truth.objects if item.label in classes)
 
         if next(captions(), None) is None:
@@ -169,28 +169,33 @@ class Tod3Cap(Network):
             figures["loss/colours"] = functional.cross_entropy(logits[matched].mT, colours[matched])
             figures["colours right"] = (logits.argmax(-1) == colours)[matched, 0].float().mean()
         queries = self.relation(proposals, colours)
+        rows, encoded = self._draw_captions(frames)
+        encoded = encoded or self.captioner.encode([captions[row] for row in rows])
+        loss, right = self.captioner.loss(queries[rows], encoded)
+        figures |= {"loss/caption": self.config.loss.caption * loss, "tokens right": right}
+        if self.words:
+            figures["loss/words"] = self._word_loss(self.words, queries, captions)
+        return figures
+
+    def _draw_captions(self, frames: Sequence[Described]) -> tuple[list[int], list[Encoded]]:
+        """The rows of the objects that this step captions, and their captions where those are encoded already."""
         rows, encoded, start = [], [], 0
         for frame in frames:
             choices = list(frame.encoded or (row for row, caption in enumerate(frame.captions) if caption))
-            chosen = [
-                choices[index] for index in torch.randperm(len(choices))[: self.config.captioner.objects].tolist()
-            ]
-            rows += [start + row for row in chosen]
-            encoded += [frame.encoded[row] for row in chosen] if frame.encoded else []
+            drawn = torch.randperm(len(choices))[: self.config.captioner.objects].tolist()
+            rows += [start + choices[index] for index in drawn]
+            encoded += [frame.encoded[choices[index]] for index in drawn] if frame.encoded else []
             start += len(frame.captions)
-        loss, right = self.captioner.loss(
-            queries[rows], encoded or self.captioner.encode([captions[row] for row in rows])
-        )
-        figures |= {"loss/caption": self.config.loss.caption * loss, "tokens right": right}
-        if self.words:
-            rows = [row for row, caption in enumerate(captions) if caption]
-            targets = torch.zeros(len(rows), _WORD_BINS)
-            for target, row in zip(targets.numpy(), rows, strict=True):
-                target[_word_bins(captions[row])] = 1
-            logits = self.words(queries[rows]).float()
-            loss = functional.binary_cross_entropy_with_logits(logits, targets.to(logits.device), reduction="sum")
-            figures["loss/words"] = self.config.loss.words * loss / len(rows)
-        return figures
+        return rows, encoded
+
+    def _word_loss(self, head: nn.Linear, queries: Tensor, captions: Sequence[str]) -> Tensor:
+        rows = [row for row, caption in enumerate(captions) if caption]
+        targets = torch.zeros(len(rows), _WORD_BINS)
+        for target, row in zip(targets.numpy(), rows, strict=True):
+            target[_word_bins(captions[row])] = 1
+        logits = head(queries[rows]).float()
+        loss = functional.binary_cross_entropy_with_logits(logits, targets.to(logits.device), reduction="sum")
+        return self.config.loss.words * loss / len(rows)
 
     def engine(self, settings: Settings) -> Engine:
         return Tod3CapEngine(self.config, self.detector, self.relation, self.captioner, settings)

@@ -64,12 +64,9 @@ def probe(frame: Frame, boxes: Array) -> Tensor:
     brightness = colours.mean(-1, keepdims=True)
     looks = np.concatenate([4 * colours - 2, 4 * (colours - brightness) / (brightness + 0.1)], -1) * seen[..., None]
     on_ground = np.broadcast_to(np.arange(local.shape[1]) >= ON_BODY, hit.shape)
-    return torch.from_numpy(
-        np.concatenate(
-            [looks, 2 * shares, np.repeat(support[:, None], local.shape[1], 1), np.stack([hit, on_ground, seen], -1)],
-            -1,
-        )
-    ).float()
+    support = np.repeat(support[:, None], local.shape[1], 1)
+    kinds = np.stack([hit, on_ground, seen], -1)
+    return torch.from_numpy(np.concatenate([looks, 2 * shares, support, kinds], -1)).float()
 
 
 class ProbeReader(nn.Module):

@@ -14,7 +14,7 @@ from cap3d_core.engines.tod3cap.deformable import sample
 from cap3d_core.engines.tod3cap.detection_loss import Truth, match, scores_of
 from cap3d_core.engines.tod3cap.detector import Detected
 from cap3d_core.engines.tod3cap.probes import probe
-from cap3d_core.geometry.iou import shared_areas
+from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
 from cap3d_core.sensors.frame import Frame
 
 #: Solid things do not overlap: a box that shares this much of the smaller footprint with a better one is dropped.
@@ -57,14 +57,8 @@ def objects_of(detected: Detected, number: int) -> Objects:
 def suppress(boxes: Array, scores: Array, config: HeadConfig) -> list[int]:
     """NMS over the rotated footprints of any class: the rows that are kept, best first."""
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.min_score)]
-    boxes = boxes[order].astype(float)
-    areas = boxes[:, 3] * boxes[:, 4]
-    clashes = shared_areas(boxes, boxes) > _MAX_OVERLAP * np.minimum.outer(areas, areas)
-    kept: list[int] = []
-    for index in range(len(order)):
-        if len(kept) < config.max_objects and not clashes[index, kept].any():
-            kept.append(index)
-    return order[kept].tolist()
+    kept = keep_distinct(footprint_overlaps(boxes[order].astype(float)) > _MAX_OVERLAP)
+    return order[kept[: config.max_objects]].tolist()
 
 
 def best_objects(objects: Objects, config: HeadConfig) -> Objects:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from dataset_builders.own import START_NS, STEP_NS, make_frame, make_truth, write_dataset
@@ -204,3 +205,18 @@ def test_frame_ranges(tmp_path):
     for split in ("val", "7:9"):
         with pytest.raises(SettingsError, match="use train, a sequence such as 'a', or a range within 0:5"):
             open_dataset(tmp_path, split)
+
+
+def test_an_image_that_no_longer_fits_its_calibration_is_named(tmp_path):
+    write_dataset(tmp_path, ["a"])
+    cv2.imwrite(str(tmp_path / "a/000000_0.jpg"), np.zeros((12, 16, 3), np.uint8))
+    with pytest.raises(InputError, match=r"000000_0\.jpg has 16 x 12 pixels, and its calibration is for 32 x 24"):
+        open_dataset(tmp_path)[0].load().views[0].decode()
+
+
+@pytest.mark.parametrize("points", [np.ones((5, 4)), np.ones(6), np.full((5, 3), np.nan)])
+def test_points_of_another_form_are_named(tmp_path, points):
+    write_dataset(tmp_path, ["a"])
+    np.savez(tmp_path / "a/000000.npz", points=points)
+    with pytest.raises(InputError, match=r"000000\.npz is damaged"):
+        open_dataset(tmp_path)[0].load()

@@ -10,6 +10,7 @@ from cap3d_core.data.datasets import open_dataset
 from cap3d_core.data.datasets.nuscenes import LABELS
 from cap3d_core.data.datasets.splits import nuscenes_splits
 from cap3d_core.errors import InputError
+from cap3d_core.evaluation.evaluate import evaluate
 from cap3d_core.geometry.pose import wrap_angle
 from cap3d_core.scene import ROAD_CLASSES
 
@@ -103,6 +104,23 @@ def test_boxes_hold_their_points_and_the_frame_is_whole(root):
     assert frame.intensity == pytest.approx(0.2)
     assert frame.origin == pytest.approx([0.94, 0, 1.84])
     assert frame.odom_T_base.translation == pytest.approx([418, 1115, 0])
+
+
+def test_a_bicycle_in_a_rack_is_not_scored(root):
+    def scored_labels(renamed):
+        records = [record | {"name": renamed.get(record["name"], record["name"])} for record in categories]
+        path.write_text(json.dumps(records))
+        truth = [sample.truth for sample in open_dataset(root)]
+        return evaluate(truth, truth).metrics["counts"]["scored labels"]
+
+    categories = json.loads((path := root / "v1.0-mini/category.json").read_text())
+    annotations = json.loads((table := root / "v1.0-mini/sample_annotation.json").read_text())
+    by_token = {record["token"]: record for record in annotations}
+    by_token[token("scene-0103", 1, 0)] |= {"translation": by_token[CAR]["translation"], "size": [3, 3, 3]}
+    table.write_text(json.dumps(annotations))
+
+    bicycles = {"vehicle.car": "vehicle.bicycle"}
+    assert scored_labels(bicycles | {"animal": "static_object.bicycle_rack"}) == scored_labels(bicycles) - 1
 
 
 def test_the_release_decides_what_val_means(root):
