@@ -37,11 +37,12 @@ class _Encoder:
         # FFmpeg would read a relative path with a colon in it as a URL.
         self._file = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
         self._stream = self._file.add_stream("libx264", rate=10, options=_X264)
-        self._stream.width, self._stream.height = SIZE
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = _MILLISECOND
+        codec = self._stream.codec_context
+        codec.width, codec.height = SIZE
+        codec.pix_fmt = "yuv420p"
+        self._stream.time_base = codec.time_base = _MILLISECOND
         # The other cores belong to the engine.
-        self._stream.codec_context.thread_count = 1
+        codec.thread_count = 1
         self._clock_ms = 0
 
     def show(self, rgb: Array, duration_ms: int) -> None:
