@@ -17,7 +17,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The model folder to write. A stopped run in it is resumed.")],
     split: Annotated[
         str | None,
-        typer.Option(help="A split, sequence or range such as 0:40. Default: train, or all with --val-data."),
+        typer.Option(
+            help="A split, sequence or range such as 0:40. Default: train less --val-split, or all with --val-data."
+        ),
     ] = None,
     val_data: Annotated[Path | None, typer.Option(help="Another dataset to validate on.")] = None,
     val_split: Annotated[
@@ -43,8 +45,11 @@ def train(
     others = open_dataset(val_data, captions=captions) if val_data else dataset
     if not split and not val_data and not val_split and "val" in dataset.splits:
         val_split = "val"
-    if not split and not val_data and "train" in dataset.splits:
-        split = "train"
-    samples = dataset.select(split) if split else dataset
-    validation = others.select(val_split) if val_split else others if val_data else ()
+    validation = others.select(val_split) if val_split else others if val_data else dataset[:0]
+    if split:
+        samples = dataset.select(split)
+    elif val_data:
+        samples = dataset
+    else:
+        samples = (dataset.select("train") if "train" in dataset.splits else dataset).without(validation)
     trainer.train(trainer.Job(network_config, samples, out, validation, init, device, with_progress))

@@ -133,6 +133,11 @@ class Dataset(Sequence[Sample]):
     def splits(self) -> list[str]:
         return sorted({split for entry in self._entries for split in entry.clip.splits})
 
+    def without(self, part: Dataset) -> Dataset:
+        """All but the samples of another selection from the same dataset."""
+        stamps_ns = {entry.stamp_ns for entry in part._entries}
+        return Dataset(self.labels, [entry for entry in self._entries if entry.stamp_ns not in stamps_ns])
+
     def select(self, split: str) -> Dataset:
         """A named split such as "val", one sequence by its name, or a range of frames such as "40:60"."""
         entries: Sequence[_Entry] = [entry for entry in self._entries if split in entry.clip.splits]

@@ -198,6 +198,12 @@ def test_train_and_val_share_no_sequence(tmp_path, count, held_out):
     assert (sorted(train + val), len(val)) == (names, held_out)
 
 
+def test_a_selection_without_another(tmp_path):
+    write_dataset(tmp_path, ["a", "b"], frames=2)
+    dataset = open_dataset(tmp_path)
+    assert [sample.name for sample in dataset[1:].without(dataset.select("b"))] == ["a/000001"]
+
+
 def test_frame_ranges(tmp_path):
     write_dataset(tmp_path, ["a"], frames=5)
     assert [sample.name for sample in open_dataset(tmp_path, "1:3")] == ["a/000001", "a/000002"]
