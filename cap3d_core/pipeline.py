@@ -116,9 +116,10 @@ class Pipeline:
 
 
 def continues(last: Frame, frame: Frame) -> bool:
-    """Not if time jumps, or the ego does, as when odometry starts late or starts again."""
+    """Not if time jumps, or the ego does, as when odometry starts late, stops or starts again."""
     elapsed_s = (frame.stamp_ns - last.stamp_ns) / 1e9
     step = (last.odom_T_base or Pose()).inverse() @ (frame.odom_T_base or Pose())
     plausible = math.hypot(*step.translation) < 2 + 70 * elapsed_s and abs(step.yaw) < 0.5 + 4 * elapsed_s
     in_order = not elapsed_s or not is_jump(last.stamp_ns, frame.stamp_ns)  # Some drivers repeat a stamp.
-    return plausible and in_order and last.frame_id == frame.frame_id
+    lost = last.odom_T_base is not None and frame.odom_T_base is None
+    return plausible and in_order and not lost and last.frame_id == frame.frame_id

@@ -56,12 +56,16 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
         raise SettingsError(f"setting '{name}' cannot be {fault['input']!r}: {fault['msg']}") from None
 
 
+def parse_yaml(text: str | bytes, where: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise SettingsError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """The values in a YAML file: either plain `name: value` lines, or the node's ROS parameter file."""
-    try:
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    values = parse_yaml(path.read_bytes(), path) or {}
     if not isinstance(values, dict):
         raise SettingsError(f"{path} holds no settings: write one 'name: value' per line")
     for section in values.values():

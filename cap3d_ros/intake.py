@@ -71,6 +71,10 @@ class Intake:
         return self._node.get_clock().now().nanoseconds
 
     def _discover(self) -> None:
+        with self._faults.caught("finding the sensors"):
+            self._follow_topics()
+
+    def _follow_topics(self) -> None:
         namespace, topics = self._node.get_namespace(), published_topics(self._node, self._warnings)
         own = own_topics(topics, namespace, self._settings)
         if own is not None and not self._confined:

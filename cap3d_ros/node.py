@@ -172,7 +172,10 @@ class Captioner(LifecycleNode):
         if self.get_clock().now().nanoseconds == 0:
             return WARN, "use_sim_time is set, but nothing is on /clock: play the bag with --clock, or unset it"
         if running.intake.is_blind and not loaded.parameters.settings.model:
-            return WARN, "no camera is usable, and new objects are found in images: check images and camera_info"
+            return (
+                WARN,
+                "no camera is usable, so little is found, and no colour: check images and camera_info",
+            )
         if newly_dropped:
             return WARN, f"{newly_dropped} clouds went unanswered in the last second: free some CPU, or use a GPU"
         return OK, "ok"

@@ -1,6 +1,7 @@
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -48,7 +49,9 @@ def wait_until(condition):
     raise AssertionError("it never happened")
 
 
-@pytest.mark.parametrize("after", [frame_at(0.5), frame_at(500), frame_at(1.2, x=300)])
+@pytest.mark.parametrize(
+    "after", [frame_at(0.5), frame_at(500), frame_at(1.2, x=300), replace(frame_at(1.2), odom_T_base=None)]
+)
 def test_a_jump_in_time_or_place_starts_new_tracks(after):
     pipeline = Pipeline(engine=OneCar())
     ids = [[each.id for each in pipeline.step(frame).objects] for frame in (frame_at(1), frame_at(1.1), after)]

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from cap3d_core.engines.shared.config import NetworkConfig
 from cap3d_core.engines.shared.network import Network
 from cap3d_core.errors import SettingsError
+from cap3d_core.settings import parse_yaml
 
 #: Each name's class, in cap3d_core.engines.NAME.network. Its built-in configs are NAME/configs/*.yaml.
 NETWORKS = {"tod3cap": "Tod3Cap", "coca3d": "Coca3D"}
@@ -33,13 +33,6 @@ def built_in_configs() -> dict[str, Path]:
     return {
         f"{name}/{path.stem}": path for name in NETWORKS for path in sorted(_ENGINES.glob(f"{name}/configs/*.yaml"))
     }
-
-
-def parse_yaml(text: str | bytes, where: object) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise SettingsError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def make_config(values: Mapping[str, Any], where: object) -> NetworkConfig:
