@@ -23,6 +23,8 @@ class Detection:
     track_id: int | None = None
     #: Over the ground, along the frame's x and y, where the engine measures it.
     velocity: tuple[float, float] | None = None
+    #: Log-odds to add to `score`, from the shape of its points. They come with every cloud, so they are averaged apart.
+    shape_odds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class TrackState:
     sigma_m: float
     #: Whether it is in the results.
     reported: bool
+    #: The part of its score that is from `Detection.shape_odds`.
+    shape_odds: float = 0.0
+    #: The time since its position was last measured.
+    unseen_s: float = 0.0
 
 
 @dataclass(frozen=True)

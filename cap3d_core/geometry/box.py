@@ -73,6 +73,19 @@ class Box:
         return Box((x, y, z), self.size, yaw)
 
 
+def corners_of(rows: Array) -> Array:
+    """(N, 8, 3) corners of (N, 7) rows, in the order of `Box.corners`."""
+    local = _UNIT_CORNERS * rows[:, None, 3:6]
+    xy = (local[..., 0] + 1j * local[..., 1]) * np.exp(1j * rows[:, 6:])
+    return np.stack([xy.real, xy.imag, local[..., 2]], axis=-1) + rows[:, None, :3]
+
+
+def transform_rows(rows: Array, new_T_old: Pose) -> Array:
+    """(N, 7) rows in another frame. They stay upright: roll and pitch move only their centres."""
+    x, y = new_T_old.rotation[:2, :2] @ (np.cos(rows[:, 6]), np.sin(rows[:, 6]))
+    return np.column_stack([new_T_old.apply(rows[:, :3]), rows[:, 3:6], np.arctan2(y, x)])
+
+
 def rows_of(boxes: Iterable[Box]) -> Array:
     """(N, 7) rows of x, y, z, length, width, height and yaw."""
     return np.array([(*box.center, *box.size, box.yaw) for box in boxes], float).reshape(-1, 7)

@@ -36,6 +36,14 @@ def span_of(segments: Array) -> tuple[float, float, float, float]:
     return u.min(), v.min(), u.max(), v.max()
 
 
+@njit(cache=True, nogil=True)
+def _spans(corners: Array, fx: float, fy: float, cx: float, cy: float) -> Array:
+    spans = np.empty((len(corners), 4))
+    for n in range(len(corners)):
+        spans[n] = span_of(_project_edges(corners[n], fx, fy, cx, cy))
+    return spans
+
+
 @dataclass(frozen=True)
 class Pinhole:
     """Intrinsics in pixels, for an optical frame: z forward, x right, y down."""
@@ -64,6 +72,10 @@ class Pinhole:
     def project_edges(self, corners: Array) -> Array:
         """(E, 2, 2) pixel segments of a box's (8, 3) corners, cut off where they pass behind the camera."""
         return _project_edges(corners, float(self.fx), float(self.fy), float(self.cx), float(self.cy))
+
+    def spans(self, corners: Array) -> Array:
+        """(N, 4) left, top, right and bottom of boxes' (N, 8, 3) corners, in or out of the image; 0 if behind it."""
+        return _spans(corners, float(self.fx), float(self.fy), float(self.cx), float(self.cy))
 
     def bounds(self, corners: Array) -> Array | None:
         """(left, top, right, bottom) of a box's (8, 3) corners within the image, or None if it is out of view."""

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
@@ -15,6 +16,17 @@ from cap3d_core.arrays import Array
 def wrap_angle(angle: float, period: float = math.tau) -> float:
     """The equal angle in [-period / 2, period / 2)."""
     return (angle + period / 2) % period - period / 2
+
+
+@njit(cache=True, nogil=True)
+def _apply(matrix: Array, points: Array) -> Array:
+    """For clouds. A matrix product would wake BLAS's threads, which then spin on the cores that the networks need."""
+    moved = np.empty((len(points), 3), np.float32)
+    for n in range(len(points)):
+        for axis in range(3):
+            row = matrix[axis]
+            moved[n, axis] = row[0] * points[n, 0] + row[1] * points[n, 1] + row[2] * points[n, 2] + row[3]
+    return moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +73,8 @@ class Pose:
     def apply(self, points: Array) -> Array:
         """Transform (..., 3) points. float32 stays float32."""
         if getattr(points, "dtype", None) == np.float32:
-            return points @ self.rotation.T.astype(np.float32) + self.translation.astype(np.float32)
+            matrix = np.column_stack([self.rotation, self.translation]).astype(np.float32)
+            return _apply(matrix, np.ascontiguousarray(points).reshape(-1, 3)).reshape(points.shape)
         return points @ self.rotation.T + self.translation
 
     def interpolate(self, other: Pose, fraction: float) -> Pose:

@@ -7,7 +7,7 @@ from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import TrackState
 from cap3d_core.engines.runtime.network import pick_device
 from cap3d_core.engines.zeroshot.clip import crop
-from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpse
+from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpses
 from cap3d_core.language.facts import Facts
 from cap3d_core.language.sentences import with_article
 from cap3d_core.settings import Settings
@@ -44,10 +44,10 @@ class Portraits:
         self._best: dict[int, tuple[float, Array]] = {}
 
     def collect(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay]) -> None:
-        for track in tracks:
-            glimpse, (quality, *_) = best_glimpse(track, overlays), self._best.get(track.id, (_LEAST_QUALITY,))
-            if glimpse and glimpse.quality > 1.1 * quality and (image := glimpse.overlay.view.image) is not None:
-                self._best[track.id] = glimpse.quality, crop(image, glimpse.rect, 0.1).copy()
+        for glimpse in best_glimpses(tracks, overlays):
+            quality, *_ = self._best.get(glimpse.track.id, (_LEAST_QUALITY,))
+            if glimpse.quality > 1.1 * quality and (image := glimpse.overlay.view.image) is not None:
+                self._best[glimpse.track.id] = glimpse.quality, crop(image, glimpse.rect, 0.1).copy()
 
     def detail(self, track_id: int, facts: Facts) -> str:
         """Words such as "with a roof rack". The model continues our own opening, so the class stays right."""

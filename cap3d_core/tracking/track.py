@@ -3,8 +3,6 @@
 import cmath
 import math
 
-import numpy as np
-
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.geometry.box import Box
 from cap3d_core.language.facts import Motion, motion_of
@@ -13,6 +11,8 @@ from cap3d_core.tracking.motion import MotionFilter, facing
 
 #: Class and score rest on about this many of the latest full detections.
 _MEMORY = 5.0
+#: The shape odds are those of about this much time.
+_SHAPE_MEMORY_S = 0.5
 #: Velocity is reported once it is known this well, in metres a second, or has been watched this long.
 _KNOWN_SPEED, _KNOWN_S = 1.1, 0.7
 
@@ -24,17 +24,28 @@ def _top_speed(label: str) -> float:
 class Track:
     def __init__(self, number: int, time_s: float, detection: Detection) -> None:
         box = detection.box
-        self.id, self.label, self.score = number, detection.label, 0.0
+        self.id, self.label = number, detection.label
+        self.shape_odds = self._odds = 0.0
+        self._shape_s = -math.inf
         self.motion: Motion | None = None
         self.reported = False
         self._born_s = time_s
         self._labels = {self.label: 0.0}
         self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
         self._evidence = self._size_weight = 0.0
-        self._size, self._bottom_m = np.array(box.size, float), box.center[2] - box.size[2] / 2
+        self._size, self._bottom_m = box.size, box.center[2] - box.size[2] / 2
         # Headings are averaged as doubled angles, in which front and back are alike, and apart from that as a front.
         self._axis = self._front = 0j
         self.add(time_s, detection)
+
+    @property
+    def score(self) -> float:
+        return 1 / (1 + math.exp(-self._odds - self.shape_odds))
+
+    @property
+    def is_recognised(self) -> bool:
+        """Whether there is more for it than the shape of its points."""
+        return self._odds > 0
 
     @property
     def seen_s(self) -> float:
@@ -46,16 +57,26 @@ class Track:
         return 0.6 if self.motion is Motion.STILL else 2.0 if self.label in VEHICLES + CYCLES else 1.0
 
     def add(self, time_s: float, detection: Detection) -> None:
+        if detection.shape_odds is not None:
+            # A second word on one cloud, or a late one, counts as much as the next cloud would.
+            gain = 1 - math.exp(-max(time_s - self._shape_s, 0.1) / _SHAPE_MEMORY_S)
+            self.shape_odds += (detection.shape_odds - self.shape_odds) * gain
+            self._shape_s = max(self._shape_s, time_s)
+        if detection.weight:
+            self._vote(detection)
+        if math.isfinite(detection.sigma_m):
+            self._measure(time_s, detection)
+
+    def _vote(self, detection: Detection) -> None:
+        score = min(max(detection.score, 1e-4), 1 - 1e-4)
         self._evidence += detection.weight
-        self.score += (detection.score - self.score) * detection.weight / self._evidence
+        self._odds += (math.log(score / (1 - score)) - self._odds) * detection.weight / self._evidence
         if self._evidence > _MEMORY:
             self._labels = {label: votes * _MEMORY / self._evidence for label, votes in self._labels.items()}
             self._evidence = _MEMORY
         self._labels[detection.label] = self._labels.get(detection.label, 0.0) + detection.weight * detection.score
         if self._labels[detection.label] > 2 * self._labels[self.label]:
             self.label = detection.label
-        if math.isfinite(detection.sigma_m):
-            self._measure(time_s, detection)
 
     def _measure(self, time_s: float, detection: Detection) -> None:
         box, sigma_m, elapsed_s = detection.box, max(detection.sigma_m, 0.05), max(time_s - self.seen_s, 0.0)
@@ -69,7 +90,9 @@ class Track:
 
         weight = sigma_m**-2
         self._size_weight = self._size_weight * math.exp(-elapsed_s / 10) + weight
-        self._size += (box.size - self._size) * weight / self._size_weight
+        share = weight / self._size_weight
+        length, width, height = (old + (new - old) * share for old, new in zip(self._size, box.size, strict=True))
+        self._size = length, width, height
         self._bottom_m += (box.center[2] - box.size[2] / 2 - self._bottom_m) * 0.7
         self._axis *= math.exp(-elapsed_s / (3.0 if self.motion is Motion.STILL else 0.15))
         self._axis += weight * cmath.rect(1, 2 * box.yaw)
@@ -84,23 +107,29 @@ class Track:
         """Take over the evidence of a track that turned out to be the same object."""
         self._labels |= {label: votes + self._labels.get(label, 0.0) for label, votes in other._labels.items()}
         self.label = max(self._labels, key=self._labels.__getitem__)
-        self.score, self._evidence = max((self.score, self._evidence), (other.score, other._evidence))
+        self.shape_odds = max(self.shape_odds, other.shape_odds)
+        if other._evidence and (other._odds > self._odds or not self._evidence):
+            self._odds, self._evidence = other._odds, other._evidence
 
-    def state(self, time_s: float) -> TrackState:
-        still = self.motion is Motion.STILL
-        position = self._filter.position if still else self._filter.position_at(time_s)
+    def row(self, time_s: float) -> tuple[float, ...]:
+        """Its box at a time, as `Box.from_row` takes it."""
+        position = self._filter.position if self.motion is Motion.STILL else self._filter.position_at(time_s)
         yaw = facing(cmath.phase(self._axis) / 2, cmath.phase(self._front))
-        length, width, height = self._size.tolist()
-        box = Box((position.real, position.imag, self._bottom_m + height / 2), (length, width, height), yaw)
-        velocity = (self._filter.velocity.real, self._filter.velocity.imag) if self.motion else None
+        return position.real, position.imag, self._bottom_m + self._size[2] / 2, *self._size, yaw
+
+    def state(self, time_s: float, box: Box, turn: complex | None) -> TrackState:
+        """With its box in another frame. `turn` takes velocities there; without it, motion is unknown."""
+        velocity = self._filter.velocity * turn if turn and self.motion else None
         sigma_m = self._filter.sigma_at(time_s, self._agility)
         return TrackState(
             self.id,
             self.label,
             self.score,
             box,
-            velocity,
-            self.motion,
-            min(sigma_m, 1.0) if still else sigma_m,
+            None if velocity is None else (velocity.real, velocity.imag),
+            self.motion if turn else None,
+            min(sigma_m, 1.0) if self.motion is Motion.STILL else sigma_m,
             self.reported,
+            self.shape_odds,
+            time_s - self.seen_s,
         )

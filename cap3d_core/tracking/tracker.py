@@ -1,5 +1,6 @@
 """Gives detections stable ids, for every engine."""
 
+import cmath
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
-from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.box import Box, rows_of, transform_rows
 from cap3d_core.geometry.iou import iou_3d, shared_volumes
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import Motion
@@ -22,7 +23,7 @@ from cap3d_core.tracking.track import Track
 #: How long an unseen track is still reported, and how long it is kept: when it stands still, and otherwise.
 _REPORTED_S, _KEPT_S = (1.5, 0.5), (6.0, 1.5)
 #: Tracks that are too doubtful to report go sooner.
-_DOUBTFUL_KEPT_S = 0.5
+_DOUBTFUL_KEPT_S = 0.7
 
 #: Told of each detection, in the frame fixed to the ground and with its track's id, and of the frame's stamp.
 Listener = Callable[[Detection, int], None]
@@ -35,10 +36,23 @@ def moved(item: Placed, new_T_old: Pose) -> Placed:
     return replace(item, box=item.box.transformed(new_T_old), velocity=velocity)
 
 
-def _families(items: Sequence[Detection] | Sequence[TrackState]) -> Array:
+def _families(items: Sequence[Detection | TrackState | Track]) -> Array:
     """Detectors mix up the classes within a family, so a track may change between them."""
     labels = (item.label for item in items)
     return np.array(["car" if x in VEHICLES else "pedestrian" if x in CYCLES else x for x in labels], str)
+
+
+def _rows(tracks: Sequence[Track], time_s: float) -> Array:
+    return np.array([track.row(time_s) for track in tracks]).reshape(-1, 7)
+
+
+def _states(tracks: Sequence[Track], time_s: float, new_T_odom: Pose | None) -> list[TrackState]:
+    rows = transform_rows(_rows(tracks, time_s), new_T_odom or Pose())
+    turn = cmath.rect(1, new_T_odom.yaw) if new_T_odom else None
+    return [
+        track.state(time_s, Box((x, y, z), (length, width, height), yaw), turn)
+        for track, (x, y, z, length, width, height, yaw) in zip(tracks, rows.tolist(), strict=True)
+    ]
 
 
 def _match(detections: Sequence[Detection], tracks: Sequence[TrackState]) -> dict[int, int]:
@@ -70,21 +84,17 @@ class Tracker:
         return (frame.stamp_ns - self._start_ns) / 1e9
 
     def states(self, frame: Frame) -> list[TrackState]:
-        time_s = self._time_s(frame)
-        states = [track.state(time_s) for track in self._tracks.values()]
-        if frame.odom_T_base is None:
-            # What was measured is relative to the ego, whose own motion is unknown.
-            return [replace(state, velocity=None, motion=None) for state in states]
-        base_T_odom = frame.odom_T_base.inverse()
-        return [moved(state, base_T_odom) for state in states]
+        """Without odometry, what was measured is relative to the ego, so it says nothing of motion."""
+        base_T_odom = frame.odom_T_base and frame.odom_T_base.inverse()
+        return _states(list(self._tracks.values()), self._time_s(frame), base_T_odom)
 
     def update(self, frame: Frame, detections: Sequence[Detection]) -> None:
         time_s = self._time_s(frame)
         self._newest_s = max(self._newest_s, time_s)
         detections = [moved(each, frame.odom_T_base) if frame.odom_T_base else each for each in detections]
         loose = [each for each in detections if each.track_id is None]
-        taken = {each.track_id for each in detections if math.isfinite(each.sigma_m)}
-        free = [track.state(time_s) for track in self._tracks.values() if track.id not in taken] if loose else []
+        taken = {each.track_id for each in detections if math.isfinite(each.sigma_m) or each.score > 0.5}
+        free = _states([track for track in self._tracks.values() if loose and track.id not in taken], time_s, None)
         matches = _match(loose, free) if free else {}
 
         known = [(each, each.track_id) for each in detections if each.track_id in self._tracks]
@@ -102,8 +112,7 @@ class Tracker:
     def _merge_doubles(self) -> None:
         """Two tracks cannot fill the same space."""
         tracks = sorted(self._tracks.values(), key=lambda track: (not track.reported, track.id))
-        states = [track.state(self._newest_s) for track in tracks]
-        rows, families = rows_of(state.box for state in states), _families(states)
+        rows, families = _rows(tracks, self._newest_s), _families(tracks)
         volumes, on_road = rows[:, 3:6].prod(axis=1), np.array([t.label in ROAD_CLASSES for t in tracks], bool)
         filled = shared_volumes(rows, rows) / np.maximum(np.minimum.outer(volumes, volumes), 1e-9)
         on_foot = np.array([track.label == "pedestrian" for track in tracks], bool)
@@ -111,7 +120,7 @@ class Tracker:
         # Furniture does overlap: a chair may be under a table.
         clash = np.where(
             np.outer(on_road, on_road),
-            filled > np.where(related & ~np.outer(on_foot, on_foot), 0.4, 0.65),
+            filled > np.where(related & ~np.outer(on_foot, on_foot), 0.4, 0.7),
             iou_3d(rows, rows) > np.where(related, 0.25, 0.6),
         )
         for i, j in np.argwhere(np.triu(clash, 1)):
@@ -130,5 +139,5 @@ class Tracker:
             # A track that is in the results stays there on a somewhat lower score, so that it does not blink.
             likely = track.score >= self._min_score * (0.85 if track.reported else 1.0)
             track.reported = likely and unseen_s <= _REPORTED_S[mobile]
-            if unseen_s > (_KEPT_S[mobile] if likely else _DOUBTFUL_KEPT_S):
+            if unseen_s > (_KEPT_S[mobile] if likely or track.is_recognised else _DOUBTFUL_KEPT_S):
                 del self._tracks[track.id]

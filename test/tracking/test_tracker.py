@@ -1,8 +1,10 @@
 import math
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from cap3d_core.engines.interface import Description, Detection
 from cap3d_core.geometry.box import Box
@@ -77,6 +79,19 @@ def test_two_detections_of_one_object_become_one_track():
     tracker = Tracker(0.3)
     tracker.update(frame_at(0), [car(10, 0), car(10.4, 0.1, label="truck", score=0.5)])
     assert [each.label for each in tracker.states(frame_at(0))] == ["car"]
+
+
+@pytest.mark.parametrize("rate_hz", [5, 20])
+def test_shape_odds_add_to_a_score_and_do_not_wear_it_down_at_any_rate(rate_hz):
+    tracker, by_shape = Tracker(0.3), replace(car(10, 0, score=0.5), weight=0.0, shape_odds=-2.0)
+    tracker.update(frame_at(0), [by_shape])
+    (doubtful,) = tracker.states(frame_at(0))
+    tracker.update(frame_at(0), [replace(car(10, 0, score=expit(4)), track_id=0)])
+    for step in range(1, 3 * rate_hz):
+        tracker.update(frame_at(step / rate_hz), [replace(by_shape, track_id=0)])
+    (sure,) = tracker.states(frame_at(3))
+    assert (doubtful.reported, sure.reported) == (False, True)
+    assert (doubtful.score, sure.score) == pytest.approx((expit(-2), expit(2)))
 
 
 def test_captions_do_not_flicker_on_the_edge_of_every_choice():

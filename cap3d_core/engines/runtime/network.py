@@ -65,7 +65,8 @@ def pick_device(wanted: str) -> str:
 def load_network(key: str, define: Callable[[], Definition], settings: Settings, threads: int = 0) -> Network:
     """`key` names the definition and its weights in the cache, so it must change when they do.
 
-    `precision: float32` gives plain eager torch, the reference for every fast path. `threads` is 0 for all cores.
+    `precision: float32` gives plain eager torch, the reference for every fast path. `threads` is 0 for all cores,
+    and -1 for all but one.
     """
     device = pick_device(settings.device)
     if device == "cpu" and settings.precision == "auto" and find_spec("openvino") and find_spec("nncf"):

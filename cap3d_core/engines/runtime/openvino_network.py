@@ -39,6 +39,8 @@ class OpenVinoNetwork:
         abilities = sorted(core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
         folder = cached_folder("openvino", f"{key} {ov.__version__} {abilities}", lambda new: _export(key, define, new))
         self.notes = json.loads((folder / "notes.json").read_bytes())
+        if threads < 0:
+            threads = max(core.get_property("CPU", "RANGE_FOR_STREAMS")[1] + threads, 1)
         # Pinned threads would fight the node's other work for the same cores.
         options = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False, "INFERENCE_NUM_THREADS": threads}
         self._request = core.compile_model(folder / "model.xml", "CPU", options).create_infer_request()

@@ -9,8 +9,8 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Description, TrackState
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
-from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpse, with_images
-from cap3d_core.engines.zeroshot.paint import colour_evidence, out_of_shade
+from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
+from cap3d_core.engines.zeroshot.paint import Light, colour_evidence
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
@@ -20,7 +20,18 @@ from cap3d_core.sensors.frame import Frame, View
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
-_LOOKS, _AGAIN_NS = 3, 2_000_000_000
+_LOOKS, _AGAIN_NS = 4, 1_500_000_000
+#: Most vehicles have one of five colours, so the others need more evidence.
+_VEHICLE_PAINTS = np.where(np.isin(COLOURS, ("white", "black", "grey", "red", "blue")), 1.0, 0.45)
+#: The usual heights of the kinds that CLIP mixes up, and LiDAR does not.
+_KIND_HEIGHTS_M = {
+    "sports car": 1.35,
+    "saloon car": 1.47,
+    "compact car": 1.52,
+    "SUV-style car": 1.78,
+    "pickup truck": 1.95,
+    "delivery truck": 2.4,
+}
 
 
 def is_mono(image: Array) -> bool:
@@ -28,8 +39,16 @@ def is_mono(image: Array) -> bool:
     return bool(np.abs(np.diff(sample, axis=2)).max() <= 2)
 
 
-def _colour_votes(odds: Array) -> dict[str, float]:
+def _colour_votes(label: str, odds: Array) -> dict[str, float]:
+    odds = odds * _VEHICLE_PAINTS if label in VEHICLES else odds
     return dict(zip(COLOURS, (odds / odds.sum()).tolist(), strict=True))
+
+
+def _kind_votes(chances: dict[str, float], height_m: float) -> dict[str, float]:
+    """A kind that is not listed is a lorry's or a bus's, of any height from 2.6 m."""
+    usual_m = np.array([_KIND_HEIGHTS_M.get(kind, max(height_m, 2.6)) for kind in chances])
+    odds = np.array(list(chances.values())) / (1 + (np.log(height_m / usual_m) / 0.12) ** 2) ** 2
+    return dict(zip(chances, (odds / odds.sum()).tolist(), strict=True))
 
 
 def _looks_questions(label: str, detailed: bool) -> dict[str, str]:
@@ -44,15 +63,14 @@ def _looks_questions(label: str, detailed: bool) -> dict[str, str]:
 
 def _paint(glimpses: Sequence[Glimpse]) -> list[Description]:
     """Colour from pixels alone, for tracks that are too small or hidden for CLIP, or still wait for it."""
-    return [
-        Description(
-            each.track.id,
-            {"colour": _colour_votes(colour_evidence(each, image, "colour"))},
-            1 + min(each.quality, _LEAST_QUALITY) / 2,
-        )
-        for each, image in with_images(glimpses)
-        if not is_mono(image)
-    ]
+    descriptions = []
+    for each, image in with_images(glimpses):
+        if not is_mono(image):
+            light = Light(image, each.rect)
+            votes = _colour_votes(each.track.label, colour_evidence(each, image, light, "colour") ** light.trust)
+            weight = light.trust * (1 + min(each.quality, _LEAST_QUALITY) / 2)
+            descriptions.append(Description(each.track.id, {"colour": votes}, weight))
+    return descriptions
 
 
 @dataclass
@@ -98,11 +116,8 @@ class Appearance:
         """
         seen = self._seen = {each.id: self._seen.get(each.id) or _Seen() for each in tracks}
         cheap = [overlay for overlay in overlays if overlay.view in at_hand]
-        glimpses = [
-            each
-            for track in tracks
-            if track.reported and (each := best_glimpse(track, cheap if seen[track.id].described else overlays))
-        ]
+        glimpses = best_glimpses([each for each in tracks if each.reported and seen[each.id].described], cheap)
+        glimpses += best_glimpses([each for each in tracks if each.reported and not seen[each.id].described], overlays)
         glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
         to_look: list[Glimpse] = []
         to_place, to_paint = [], []
@@ -125,19 +140,21 @@ class Appearance:
 
     def _looks(self, glimpses: Sequence[Glimpse]) -> list[Description]:
         shown = with_images(glimpses)
-        embeddings = self._encoder.embed(
-            [out_of_shade(crop(image, each.rect), image, each.rect) for each, image in shown]
-        )
+        lights = [Light(image, each.rect) for each, image in shown]
+        crops = [light.corrected(crop(image, each.rect)) for (each, image), light in zip(shown, lights, strict=True)]
         descriptions = []
-        for (each, image), embedding in zip(shown, embeddings, strict=True):
+        for (each, image), light, embedding in zip(shown, lights, self._encoder.embed(crops), strict=True):
             questions = _looks_questions(each.track.label, each.quality > _QUALITY_FOR_DETAIL)
             votes = {part: self._phrases.ask(question, embedding) for part, question in questions.items()}
             for part in votes.keys() - {"kind"}:
                 # In a poor view, CLIP may be looking at a neighbour.
                 odds = (np.array(list(votes.pop(part).values())) + 0.01) ** min(each.quality / _QUALITY_FOR_DETAIL, 1)
                 if not is_mono(image):
-                    votes[part] = _colour_votes(odds * colour_evidence(each, image, part))
-            descriptions.append(Description(each.track.id, votes, each.quality))
+                    odds *= colour_evidence(each, image, light, part)
+                    votes[part] = _colour_votes(each.track.label, odds**light.trust)
+            if "kind" in votes:
+                votes["kind"] = _kind_votes(votes["kind"], each.track.box.size[2])
+            descriptions.append(Description(each.track.id, votes, each.quality * light.trust))
         return descriptions
 
     def _places(self, glimpses: Sequence[Glimpse]) -> list[Description]:

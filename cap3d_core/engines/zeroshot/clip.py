@@ -1,6 +1,7 @@
 """CLIP: which of some phrases fits a picture."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -39,13 +40,22 @@ def crop(image: Array, rect: Array, margin: float = 0.0) -> Array:
 
 
 class ImageEncoder:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, threads: int = 0) -> None:
         def define() -> Definition:
             from cap3d_core.engines.zeroshot.definitions import define_image_encoder
 
             return define_image_encoder(settings.clip)
 
-        self._network = load_network(f"{_key(settings.clip)} images-1", define, settings)
+        self._network = load_network(f"{_key(settings.clip)} images-3", define, settings, threads)
+
+    @cached_property
+    def blank(self) -> Array:
+        """(D,) the mean for pictures of nothing. Taking it off an embedding evens out the answers that fit anything."""
+        random = np.random.default_rng(0)
+        blots = [
+            random.uniform(0, 200, (side, side, 1)) + random.uniform(0, 55, (side, side, 3)) for side in range(2, 10)
+        ]
+        return np.mean(self.embed([each.astype(np.uint8) for each in blots]), axis=0)
 
     def _square(self, picture: Array) -> Array:
         """Stretching suits CLIP better than bars do, up to a point."""

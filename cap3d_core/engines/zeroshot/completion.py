@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.runtime.network import Definition, load_network
 from cap3d_core.engines.zeroshot.patches import draw_patches
-from cap3d_core.engines.zeroshot.shapes import SHAPES, Shape
+from cap3d_core.engines.zeroshot.shapes import LORRY, SHAPES, Shape
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box
 from cap3d_core.settings import Settings
@@ -26,7 +25,8 @@ SHARED, PER_HEADING = 6, 5
 #: Offsets come out in units of this many cells.
 OFFSET_CELLS = 4
 #: Batches are padded to a multiple of this, since each new batch size costs a compilation.
-_BATCH = 16
+_BATCH = 8
+_LONGEST_M = 19.5
 
 
 def split(outputs: Any) -> tuple[Any, ...]:
@@ -56,9 +56,24 @@ class Seed:
 class Candidate:
     shape: Shape
     box: Box
-    #: How much the points look like the shape, from 0 to 1.
+    #: The log-odds, on a simulated street, that the points are of such a shape.
     likeness: float
     sigma_m: float
+
+
+def lengthened(sweep: Sweep, row: Array) -> Array:
+    """The longest lorries outgrow a patch. Their box goes on for as long as their upper side does."""
+    box = Box.from_row(row)
+    (length_m, width_m, height_m), reach_m = box.size, _LONGEST_M - box.size[0] / 2
+    lane = Box(box.center, (2 * reach_m, width_m + 0.3, height_m), box.yaw)
+    local = box.pose.inverse().apply(sweep.points[sweep.inside(lane)])
+    along, ends_m = local[local[:, 2] > 0.1 * height_m, 0], []
+    for side in (-1, 1):
+        beyond = np.sort(np.append(side * along[side * along > length_m / 2], length_m / 2))
+        ends_m.append(beyond[np.diff(beyond, append=np.inf) > 0.6][0])
+    if not length_m + 0.5 < sum(ends_m) < _LONGEST_M - 0.5:  # What goes on further is a wall.
+        return row
+    return np.array([*box.pose.apply(np.array([(ends_m[1] - ends_m[0]) / 2, 0, 0])), sum(ends_m), *row[4:]])
 
 
 def _define() -> Definition:
@@ -74,8 +89,8 @@ class Completer:
 
     def _run(self, patches: Array, shapes: Array) -> Array:
         outputs = []
-        for start in range(0, len(patches), 4 * _BATCH):
-            count = min(len(patches) - start, 4 * _BATCH)
+        for start in range(0, len(patches), 8 * _BATCH):
+            count = min(len(patches) - start, 8 * _BATCH)
             batch = start + np.arange(count + -count % _BATCH) % count
             outputs.append(self._network(patches[batch], shapes[batch])[0][:count])
         return np.concatenate(outputs)
@@ -100,10 +115,12 @@ class Completer:
         sizes = np.exp(log_sizes) * [seed.shape.size for seed in seeds]
         z = sweep.ground.at(centres) + bottom_m + sizes[:, 2] / 2
         rows = np.column_stack([centres, z, sizes, (yaws[best] + math.pi * (fronts[best] > 0)) % math.tau - math.pi])
+        for index in np.flatnonzero([seed.shape is LORRY for seed in seeds] & (presence > 0)):
+            rows[index] = lengthened(sweep, rows[index])
         sigmas = np.exp(log_error) * cell_m
         return [
-            Candidate(seed.shape, Box.from_row(row), float(likeness), float(sigma_m))
-            for seed, row, likeness, sigma_m in zip(seeds, rows, expit(presence), sigmas, strict=True)
+            Candidate(seed.shape, Box.from_row(row), likeness, sigma_m)
+            for seed, row, likeness, sigma_m in zip(seeds, rows, presence.tolist(), sigmas.tolist(), strict=True)
         ]
 
     def settle(self, sweep: Sweep, seeds: Sequence[Seed], least: float) -> list[Candidate]:

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import open_clip
 import torch
+from open_clip.transformer import VisionTransformer
 from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.runtime.hub import from_hub, load_open_clip
 from cap3d_core.engines.runtime.network import Definition, Int8
+
+#: CLIP's picture loses this share on each side, which halves its time. Most crops have fewer pixels anyway.
+_CLIP_BORDER = 1 / 7
 
 
 class _FromBytes(nn.Module):
@@ -70,12 +74,24 @@ def define_detector(name: str) -> Definition:
     )
 
 
+def _shrink(visual: VisionTransformer) -> tuple[int, int]:
+    """Keep only the middle of its grid of patches. Returns the height and width that it then takes."""
+    (rows, columns), places = visual.grid_size, visual.positional_embedding
+    top, left = round(rows * _CLIP_BORDER), round(columns * _CLIP_BORDER)
+    middle = places[1:].unflatten(0, (rows, columns))[top : rows - top, left : columns - left]
+    visual.positional_embedding = nn.Parameter(torch.cat([places[:1], middle.flatten(0, 1)]))
+    return middle.shape[0] * visual.patch_size[0], middle.shape[1] * visual.patch_size[1]
+
+
 def define_image_encoder(name: str) -> Definition:
     model = load_open_clip(name)
     preprocess = open_clip.get_model_preprocess_cfg(model)
     height, width = (preprocess["size"],) * 2 if isinstance(preprocess["size"], int) else preprocess["size"]
+    visual = model.get_submodule("visual")
+    if isinstance(visual, VisionTransformer):
+        height, width = _shrink(visual)
     return Definition(
-        _ImageEncoder(_FromBytes(preprocess["mean"], preprocess["std"]), model.get_submodule("visual")),
+        _ImageEncoder(_FromBytes(preprocess["mean"], preprocess["std"]), visual),
         example=(torch.zeros(2, height, width, 3, dtype=torch.uint8),),
         shapes=((-1, height, width, 3),),
         notes={"size": (height, width)},

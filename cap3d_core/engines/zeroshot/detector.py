@@ -16,7 +16,7 @@ from cap3d_core.settings import Settings
 #: The detector's time is in proportion to its input, which is kept to about this many pixels.
 PIXELS = 380_000
 _STRIDE = 32
-_LEAST_SCORE = 0.15
+_LEAST_SCORE = 0.1
 _RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "tv": "screen", "dining table": "table"}
 
 
@@ -26,18 +26,25 @@ class Spot:
 
     label: str
     score: float
-    #: Left, top, right and bottom, in the whole image's pixels.
+    #: Left, top, right and bottom, in pixels.
     rect: Array
+
+    def scaled(self, factor: float, shift: Array) -> "Spot":
+        return Spot(self.label, self.score, self.rect * factor + shift[[0, 1, 0, 1]])
+
+
+def zoom_for(region: Array) -> float:
+    return min(math.sqrt(PIXELS / areas(region)), 1.5)
 
 
 def shared_pixels(a: Array, b: Array) -> Array:
     """(N, M) areas that (N, 4) and (M, 4) rectangles have in common."""
-    sides = np.minimum(a[:, None, 2:], b[None, :, 2:]) - np.maximum(a[:, None, :2], b[None, :, :2])
-    return sides.clip(0).prod(axis=-1)
+    widths, heights = (np.minimum.outer(a[:, n + 2], b[:, n + 2]) - np.maximum.outer(a[:, n], b[:, n]) for n in (0, 1))
+    return np.maximum(widths, 0) * np.maximum(heights, 0)
 
 
 def areas(rects: Array) -> Array:
-    return (rects[..., 2:] - rects[..., :2]).clip(0).prod(axis=-1)
+    return np.maximum(rects[..., 2] - rects[..., 0], 0) * np.maximum(rects[..., 3] - rects[..., 1], 0)
 
 
 def rect_iou(a: Array, b: Array) -> Array:
@@ -70,32 +77,30 @@ def mount_riders(spots: list[Spot]) -> list[Spot]:
 
 
 class Detector:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, threads: int = 0) -> None:
         def define() -> Definition:
             from cap3d_core.engines.zeroshot.definitions import define_detector
 
             return define_detector(settings.detector)
 
-        self._network = load_network(f"{fingerprint(settings.detector)} detector-2", define, settings)
+        self._network = load_network(f"{fingerprint(settings.detector)} detector-2", define, settings, threads)
         names = (name.lower() for name in self._network.notes["labels"])
         self._labels = [_RENAMED.get(name, name).replace(" ", "_") for name in names]
         self._vehicles = np.isin(self._labels, VEHICLES)
 
-    def search(self, image: Array, region: Array) -> list[Spot]:
-        """Find things within `region`, which is left, top, right and bottom in whole pixels."""
-        crop = image[region[1] : region[3], region[0] : region[2]]
-        scale = min(math.sqrt(PIXELS / (crop.shape[0] * crop.shape[1])), 1.5)
+    def search(self, picture: Array, zoom: float) -> list[Spot]:
+        """Find things in RGB bytes, which it sees at about `zoom` times their size."""
         height, width = self._network.notes["size"] or (
-            max(round(side * scale / _STRIDE), 2) * _STRIDE for side in crop.shape[:2]
+            max(round(side * zoom / _STRIDE), 2) * _STRIDE for side in picture.shape[:2]
         )
-        resized = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+        resized = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
         (probabilities,), (boxes,) = self._network(resized[None])
 
         best, scores = probabilities.argmax(axis=1), probabilities.max(axis=1)
         # A detector that cannot choose between car and truck is still sure of a vehicle.
         scores = np.where(self._vehicles[best], probabilities[:, self._vehicles].sum(axis=1).clip(max=1), scores)
         rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
-        rects = rects * np.tile(region[2:] - region[:2], 2) + np.tile(region[:2], 2)
+        rects = rects * np.tile(picture.shape[1::-1], 2)
         kept = np.flatnonzero((scores > _LEAST_SCORE) & (areas(rects) > 4))
         kept = kept[np.argsort(-scores[kept])]
         kept = kept[keep_distinct((rect_iou(rects[kept], rects[kept]) > 0.75) & np.equal.outer(best[kept], best[kept]))]

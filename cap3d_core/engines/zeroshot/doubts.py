@@ -1,98 +1,103 @@
-"""Second opinions on the tracks that LiDAR has and the detector has not found."""
+"""The tracks that LiDAR has and the detector has not found: which to look at closely, and what to make of them."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
+from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.engines.zeroshot import evidence
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
 from cap3d_core.engines.zeroshot.detector import areas, shared_pixels
-from cap3d_core.engines.zeroshot.lifting import Search
-from cap3d_core.engines.zeroshot.overlay import Overlay, best_glimpse, with_images
+from cap3d_core.engines.zeroshot.lifting import alike, fits_of, same_places
+from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
-from cap3d_core.engines.zeroshot.shapes import PERSON, shapes_of
+from cap3d_core.engines.zeroshot.searches import Search
+from cap3d_core.engines.zeroshot.shapes import shapes_of
 from cap3d_core.geometry.box import rows_of
-from cap3d_core.geometry.iou import iou_3d
 
-#: The detector has no class for these.
+#: The detector has no class for these, so CLIP judges them.
 _ROADSIDE = ("barrier", "traffic_cone")
-#: The best score of a track that the detector has never told from the one in front.
-_HIDDEN_SCORE = 0.45
+#: A second look could change nothing for a track with lower shape odds, or a higher score.
+_HOPELESS_ODDS, _SURE_SCORE = -3.2, 0.75
 _LEAST_QUALITY = 8.0
-#: CLIP is asked about a track again when a view is this much better.
-_BETTER = 2.0
+#: A track gets another look when a view is this much better, or, if it is a near thing, after this long.
+_BETTER, _AGAIN_NS = 1.5, 1_500_000_000
 
 
-def _verdict(track: TrackState, score: float, weight: float) -> Detection:
-    return Detection(track.label, score, track.box, math.inf, weight, track.id)
+def _verdict(track: TrackState, odds: float, weight: float) -> Detection:
+    return Detection(track.label, float(expit(odds)), track.box, math.inf, weight, track.id)
 
 
-def _how_seen(track: TrackState, searches: Sequence[Search]) -> tuple[float, float]:
-    """From 0 to 1: how plainly the searches saw its place, and how much of that they covered with its like."""
-    plainness = covered = 0.0
+def _sure_spots(search: Search, tracks: Sequence[TrackState], rows: Array) -> Array:
+    """(N,) whether the search has a spot that plainly is each track."""
+    spots = [spot for spot in search.spots if spot.score > 0.8]
+    return (fits_of(search, spots, rows) * alike(spots, tracks)).max(axis=0, initial=0) > 0.6
+
+
+def misses(tracks: Sequence[TrackState], found: Sequence[Detection], searches: Sequence[Search]) -> list[Detection]:
+    """Where the detector saw nothing of a track's kind, that counts against it, the more so the plainer the view."""
+    same = same_places(rows_of(each.box for each in tracks), rows_of(each.box for each in found))
+    taken = {each.track_id for each in found}
+    missed = [
+        track
+        for track, seen in zip(tracks, same, strict=True)
+        if track.id not in taken and track.label not in _ROADSIDE and not seen.any()
+    ]
+    rows = rows_of(each.box for each in missed)
+    plainness, covered = np.zeros((2, len(missed)))
     for search in searches:
-        rect = search.rect_of(track)
-        if rect[2] > rect[0] and rect[3] > rect[1]:
-            large = min(math.sqrt(areas(rect) / areas(search.region)) / 0.05, 1)
-            plainness = max(plainness, large * search.overlay.visibility(track.box, rect))
-            kin = {label for shape in shapes_of(track.label) for label in shape.labels}
-            if alike := [spot.rect for spot in search.spots if spot.label in kin and spot.score > 0.5]:
-                covered = max(covered, min(shared_pixels(rect[None], np.array(alike)).sum() / areas(rect), 1))
-    return plainness, covered
+        rects, spots = search.rects(rows), [spot for spot in search.spots if spot.score > 0.5 and shapes_of(spot.label)]
+        # The detector needs some 40 pixels, and enlarging adds no detail.
+        large = ((np.sqrt(areas(rects)) * min(search.zoom, 1.3) - 8) / 32).clip(0, 1)
+        plainness = np.maximum(plainness, large * search.overlay.visibility(rows, rects))
+        shared = shared_pixels(np.array([spot.rect for spot in spots]).reshape(-1, 4), rects) * alike(spots, missed)
+        covered = np.maximum(covered, (shared.sum(axis=0) / np.maximum(areas(rects), 1)).clip(0, 1))
+    odds = evidence.COVERED * covered + evidence.MISSED * plainness * (1 - covered)
+    weights = np.maximum(plainness, 0.5 * covered)
+    return [_verdict(*each) for each in zip(missed, odds.tolist(), weights.tolist(), strict=True) if each[2] > 0.1]
 
 
 class Doubts:
+    """Remembers which tracks have had a second look, and how good it was."""
+
     def __init__(self, encoder: ImageEncoder, phrases: Phrasebook) -> None:
         self._encoder, self._phrases = encoder, phrases
-        self._asked_quality: dict[int, float] = {}
+        self._looked: dict[int, tuple[float, int]] = {}
 
-    def weigh(
-        self,
-        tracks: Sequence[TrackState],
-        found: Sequence[Detection],
-        searches: Sequence[Search],
-        crops: int,
-    ) -> list[Detection]:
-        """A detector often sees one object where a second stands behind it, so a track that lasts is believed.
+    def _choose(self, tracks: list[TrackState], overlays: Sequence[Overlay], most: int) -> list[tuple[Glimpse, Array]]:
+        """The likeliest first, and those that are new before the rest."""
+        if not most or not overlays:
+            return []
+        now_ns = overlays[0].sweep.frame.stamp_ns
 
-        Where it sees nothing of the kind, that counts against the track, the more so the plainer the view. CLIP
-        has the last word on barriers and cones, and on people of whom LiDAR is sure.
-        """
-        self._asked_quality = {each.id: self._asked_quality.get(each.id, 0.0) for each in tracks}
-        overlaps = iou_3d(rows_of(each.box for each in tracks), rows_of(each.box for each in found))
-        verdicts, for_clip = [], []
-        for track in (track for track, row in zip(tracks, overlaps, strict=True) if row.max(initial=0) < 0.1):
-            if track.label in _ROADSIDE:
-                for_clip += [track] * (track.score < 0.6)
-                continue
-            plainness, covered = _how_seen(track, searches)
-            if plainness > 0.1 and self._is_likely_person(track):
-                for_clip.append(track)
-            elif covered > 0.5:
-                if track.score < _HIDDEN_SCORE and track.motion is not None:
-                    verdicts.append(_verdict(track, min(track.score * 1.6, _HIDDEN_SCORE), 0.5))
-            elif plainness > 0.1:
-                verdicts.append(_verdict(track, 0.0, 0.5 * plainness**2))
-        return verdicts + self._ask_clip(for_clip, [search.overlay for search in searches], crops)
+        def deserves(glimpse: Glimpse) -> bool:
+            quality, then_ns = self._looked.get(glimpse.track.id, (0.0, now_ns))
+            again = now_ns - then_ns > _AGAIN_NS and glimpse.track.score > 0.1
+            return glimpse.quality > max(_LEAST_QUALITY, 0 if again else _BETTER * quality)
 
-    def _is_likely_person(self, track: TrackState) -> bool:
-        unasked = track.label == "pedestrian" and not self._asked_quality[track.id]
-        return unasked and 0.85 * PERSON.trust < track.score <= PERSON.trust
+        open_cases = [t for t in tracks if t.shape_odds > _HOPELESS_ODDS and t.score < _SURE_SCORE and t.unseen_s < 0.5]
+        glimpses = list(filter(deserves, best_glimpses(open_cases, overlays)))
+        glimpses.sort(key=lambda each: (each.track.id in self._looked, -each.track.score))
+        self._looked |= {each.track.id: (each.quality, now_ns) for each in glimpses[:most]}
+        return with_images(glimpses[:most])
 
-    def _ask_clip(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], crops: int) -> list[Detection]:
-        glimpses = [glimpse for each in tracks if (glimpse := best_glimpse(each, overlays))]
-        glimpses = [g for g in glimpses if g.quality > max(_LEAST_QUALITY, _BETTER * self._asked_quality[g.track.id])]
-        shown = with_images(
-            sorted(glimpses, key=lambda g: (g.track.label in _ROADSIDE, -g.quality * g.track.score))[:crops]
-        )
-        self._asked_quality |= {each.track.id: each.quality for each, _ in shown}
+    def close_ups(
+        self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], searches: Sequence[Search], most: int
+    ) -> list[tuple[Glimpse, Array]]:
+        """The road users that the detector should see close up, given what its `searches` of whole views found."""
+        self._looked = {each.id: self._looked[each.id] for each in tracks if each.id in self._looked}
+        tracks = [each for each in tracks if most and shapes_of(each.label) and each.label not in _ROADSIDE]
+        rows = rows_of(each.box for each in tracks)
+        found = sum((_sure_spots(search, tracks, rows) for search in searches), np.zeros(len(tracks)))
+        return self._choose([each for each, seen in zip(tracks, found, strict=True) if not seen], overlays, most)
+
+    def name_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
+        shown = self._choose([each for each in tracks if each.label in _ROADSIDE], overlays, most)
         embeddings = self._encoder.embed([crop(image, each.rect, 0.3) for each, image in shown])
-        verdicts = []
-        for (each, _), embedding in zip(shown, embeddings, strict=True):
-            chance = self._phrases.ask("roadside", embedding)[each.track.label]
-            # A person's crop is mostly pavement, and LiDAR is sure already, so less is asked of CLIP.
-            verdicts.append(
-                _verdict(each.track, 0.8 * chance**0.4 if each.track.label == "pedestrian" else chance**1.5, 1.0)
-            )
-        return verdicts
+        return [
+            _verdict(each.track, evidence.of_naming(self._phrases.ask("roadside", embedding)[each.track.label]), 1.0)
+            for (each, _), embedding in zip(shown, embeddings, strict=True)
+        ]

@@ -1,6 +1,7 @@
 """The zeroshot engine, step by step."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -9,17 +10,18 @@ import numpy as np
 
 from cap3d_core.engines.interface import Description, Detection, TrackState
 from cap3d_core.engines.zeroshot.appearance import Appearance
-from cap3d_core.engines.zeroshot.attention import Attention, search_region
+from cap3d_core.engines.zeroshot.attention import Attention
 from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
-from cap3d_core.engines.zeroshot.doubts import Doubts
+from cap3d_core.engines.zeroshot.doubts import Doubts, misses
 from cap3d_core.engines.zeroshot.following import follow, trusted_out_of_sight
-from cap3d_core.engines.zeroshot.lifting import Search, lift_road_users
+from cap3d_core.engines.zeroshot.lifting import lift_road_users
 from cap3d_core.engines.zeroshot.naming import Namer, on_tracks
 from cap3d_core.engines.zeroshot.overlay import Overlay
 from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
 from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
+from cap3d_core.engines.zeroshot.searches import SHEET_ROWS, Search, blank_sheet, search_close_ups, search_view
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
@@ -38,9 +40,11 @@ class ZeroShot:
         self._settings, self._realtime = settings, realtime
         self._newest: Sweep | None = None
         self._warn = cache(log.warning)  # Each text once.
+        threads = -1 if realtime else 0  # Live, one core is left to the clouds.
         # The largest first: compiling one takes several times its size, on top of those that are loaded.
-        self._encoder, self._phrases = ImageEncoder(settings), Phrasebook(settings.clip, questions(settings.vocabulary))
-        self._detector, self._completer = Detector(settings), Completer(settings)
+        self._encoder = ImageEncoder(settings, threads)
+        self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
+        self._detector, self._completer = Detector(settings, threads), Completer(settings)
         self.reset()
 
     def reset(self) -> None:
@@ -54,42 +58,52 @@ class ZeroShot:
         """Compile and load everything that the first frame would otherwise wait for."""
         points = np.random.default_rng(0).uniform((-20, -20, 0), (20, 20, 1.5), (2000, 3)).astype(np.float32)
         track = TrackState(0, "car", 1.0, Box((10, 0, 1), (4, 2, 2)), None, None, 1.0, True)
-        follow(Sweep(Frame(0, "", points), 30.0), [track, replace(track, id=1, label="bench")], self._completer)
+        follow(Sweep(Frame(0, "", points), 30.0), [track, replace(track, id=1, label="bench")], self._completer, 1.0)
         Pinhole(1, 1, 0, 0, 1, 1).bounds(track.box.corners())
         picture = np.zeros((384, 1024, 3), np.uint8)
-        self._detector.search(picture, np.array([0, 0, 1024, 384]))
+        for rows in range(SHEET_ROWS):
+            self._detector.search(blank_sheet(rows + 1), 1.0)
         for count in (1, 2, 3, 4):
             self._encoder.embed([picture] * count)
 
-    def _sweep(self, frame: Frame) -> Sweep:
-        newest = self._newest
+    def _sweep(self, frame: Frame, newest: Sweep | None) -> Sweep:
         if newest and newest.frame is frame:
             return newest
         related = newest and abs(frame.stamp_ns - newest.frame.stamp_ns) < MAX_STEP_NS
         return sweep_of(frame, self._settings, bool(newest and related and newest.indoors))
 
     def follow(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
-        sweep = self._newest = self._sweep(frame)
+        # Without tracks this may be a new recording, and `reset` comes only later, in the other thread.
+        last, corrupt = (self._newest, self._attention.corrupt) if tracks else (None, frozenset())
+        elapsed_s = abs(frame.stamp_ns - last.frame.stamp_ns) / 1e9 if last else math.inf
+        sweep = self._newest = self._sweep(frame, last)
         self.ego = sweep.ego
         if not len(sweep.points):
             self._warn(f"no point is within max_range_m of {frame.frame_id}: set base_frame to a frame on the vehicle")
         elif sweep.indoors and not frame.views:
             self._warn("zeroshot needs a camera to find things in a room: add one, or use a trained 3D CoCa model")
-        working = [view for view in frame.views if view.name not in self._attention.corrupt]
-        detections = follow(sweep, tracks, self._completer)
+        working = [view for view in frame.views if view.name not in corrupt]
+        detections = follow(sweep, tracks, self._completer, elapsed_s)
         return detections if sweep.indoors else trusted_out_of_sight(detections, working)
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
-        sweep, self._searched = self._sweep(frame), self._attention.choose(frame, tracks)
+        sweep, self._searched = self._sweep(frame, self._newest), self._attention.choose(frame, tracks)
         self._overlays = [Overlay(sweep, view) for view in frame.views]
-        searches = []
-        for overlay in self._overlays:
-            if overlay.view in self._searched and overlay.view.image is not None:
-                region = search_region(overlay.view, sweep)
-                searches.append(Search(overlay, region, self._detector.search(overlay.view.image, region)))
-        found = [] if sweep.indoors else lift_road_users(sweep, searches, tracks, self._completer)
-        found += self._things(sweep, searches, tracks, found)
-        return found + self._doubts.weigh(tracks, found, searches, self._attention.crops)
+        views = [
+            search_view(self._detector, each, each.view.image)
+            for each in self._overlays
+            if each.view in self._searched and each.view.image is not None
+        ]
+        if sweep.indoors:
+            found = self._things(sweep, views, tracks, [])
+            return found + misses(tracks, found, views)
+
+        doubtful = self._doubts.close_ups(tracks, self._overlays, views, self._attention.close_ups)
+        searches = views + search_close_ups(self._detector, doubtful)
+        found = lift_road_users(sweep, searches, tracks, self._completer) if searches else []
+        found += self._things(sweep, views, tracks, found)
+        roadside = self._doubts.name_roadside(tracks, [each.overlay for each in views], self._attention.crops)
+        return found + roadside + misses(tracks, found, searches)
 
     def _things(
         self, sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], road_users: Sequence[Detection]

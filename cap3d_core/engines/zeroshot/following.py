@@ -1,4 +1,4 @@
-"""The step that every cloud gets, on LiDAR alone: measure each track again, and notice what is new."""
+"""The step that every cloud gets, on LiDAR alone: measure the tracks again, and notice what is new."""
 
 import math
 from collections.abc import Sequence
@@ -7,83 +7,98 @@ from dataclasses import replace
 import numpy as np
 
 from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.engines.zeroshot import evidence
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
 from cap3d_core.engines.zeroshot.discovery import new_seeds
-from cap3d_core.engines.zeroshot.shapes import BARRIER, CONE, shape_of, shapes_of
+from cap3d_core.engines.zeroshot.shapes import shape_of, shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
-from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
+from cap3d_core.language.facts import Motion
 from cap3d_core.sensors.frame import View
 
-#: LiDAR is sure of where things are but not of what, so it counts for little beside a camera.
-WEIGHT = 0.08
-_FOLLOWED_LIKENESS, _NEW_LIKENESS = 0.15, 0.5
-_ALONE = 1.4
+#: The likeness that keeps a track in its place, and that which starts one.
+_FOLLOWED_LIKENESS, _NEW_LIKENESS = -2.0, -0.5
+#: A track that stands still is measured this often: if it is too doubtful to report, and if it is reported.
+_STILL_PERIOD_S = (0.35, 0.15)
 
 
-def _detection(candidate: Candidate, label: str, track_id: int | None = None) -> Detection:
-    score = candidate.shape.trust * candidate.likeness**2
-    return Detection(label, score, candidate.box, candidate.sigma_m, WEIGHT, track_id)
+def by_shape(label: str, odds: float, box: Box, sigma_m: float, track_id: int | None = None) -> Detection:
+    """A detection on which no camera has had its say."""
+    return Detection(label, 0.5, box, sigma_m, weight=0.0, track_id=track_id, shape_odds=odds)
+
+
+def detection_of(candidate: Candidate, track: TrackState | None = None) -> Detection:
+    label, track_id = (track.label, track.id) if track else (candidate.shape.labels[0], None)
+    odds = evidence.of_points(candidate.shape, candidate.likeness)
+    return by_shape(label, odds, candidate.box, candidate.sigma_m, track_id)
 
 
 def trusted_out_of_sight(detections: Sequence[Detection], views: Sequence[View]) -> list[Detection]:
-    """Where there is a camera to ask, LiDAR's word alone is too little to report an object. Elsewhere it has to do."""
-    centres = np.array([each.box.center for each in detections]).reshape(-1, 3)
+    """Where there is no camera to ask, LiDAR's word counts for more."""
+    centres = rows_of(each.box for each in detections)[:, :3]
     in_sight = sum((view.project(centres)[1] for view in views), np.zeros(len(centres)))
     return [
-        each if seen or not shapes_of(each.label) else replace(each, score=each.score * _ALONE)
+        each
+        if seen or each.shape_odds is None or not shapes_of(each.label)
+        else replace(each, shape_odds=each.shape_odds + evidence.ALONE)
         for each, seen in zip(detections, in_sight, strict=True)
     ]
 
 
-def seed_of(track: TrackState) -> Seed | None:
-    shape = shape_of(track.label, track.box.size[0])
-    return Seed(*track.box.center[:2], shape, track.box.yaw) if shape else None
-
-
-def is_solid(sweep: Sweep, candidate: Candidate) -> bool:
+def is_solid(sweep: Sweep, box: Box) -> bool:
     """Whether it holds any return, and is not the vehicle that carries the sensors."""
-    box = candidate.box
-    if box.range_m < 15 and replace(box, size=(*box.size[:2], 20.0)).contains(sweep.sensors, 0.2).any():
+    if box.range_m < box.size[0] + 4 and replace(box, size=(*box.size[:2], 20.0)).contains(sweep.sensors, 0.2).any():
         return False
     return len(sweep.inside(box, 0.15)) > 0
 
 
+def _is_due(track: TrackState) -> bool:
+    return track.motion is not Motion.STILL or track.unseen_s > _STILL_PERIOD_S[track.reported]
+
+
 def _missing(sweep: Sweep, track: TrackState) -> Detection:
     """A track without points counts as gone as far as the LiDAR can see through its place."""
-    weight = WEIGHT + max(1 - 2 * sweep.hidden_height(track.box), 0)
-    return Detection(track.label, 0.0, track.box, math.inf, weight, track.id)
+    odds = evidence.HIDDEN + evidence.SEEN_THROUGH * max(1 - 2 * sweep.hidden_height(track.box), 0)
+    return by_shape(track.label, odds, track.box, math.inf, track.id)
 
 
-def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer) -> list[Detection]:
-    seeds = {} if sweep.indoors else {track.id: seed for track in tracks if (seed := seed_of(track))}
+def _measured(sweep: Sweep, track: TrackState, found: Candidate | None) -> Detection:
+    if found is None:
+        # Whatever is no road user keeps its box for as long as there are points in it.
+        there = len(sweep.inside(track.box, 0.05)) > 0
+        return by_shape(track.label, 0.0, track.box, 1.0, track.id) if there else _missing(sweep, track)
+    gate_m = 3 * math.hypot(min(track.sigma_m, 1.0), found.sigma_m) + 0.3 * found.box.size[0]
+    near = math.dist(found.box.center[:2], track.box.center[:2]) < gate_m
+    if near and found.likeness > _FOLLOWED_LIKENESS and is_solid(sweep, found.box):
+        return detection_of(found, track)
+    return _missing(sweep, track)
+
+
+def _discover(sweep: Sweep, known: Sequence[Box], completer: Completer, elapsed_s: float) -> list[Detection]:
+    """The road users among the points that no `known` box holds."""
+    unexplained = sweep.raised & (sweep.heights < 2.6)
+    for box in known:
+        unexplained[sweep.inside(box, 0.3)] = False
+    candidates = completer.settle(sweep, new_seeds(sweep, np.flatnonzero(unexplained), elapsed_s), _FOLLOWED_LIKENESS)
+    new = [detection_of(each) for each in candidates if each.likeness > _NEW_LIKENESS and is_solid(sweep, each.box)]
+    new.sort(key=lambda each: -(each.shape_odds or 0))
+    rows = rows_of([*known, *(each.box for each in new)])
+    return [new[index - len(known)] for index in keep_distinct(footprint_overlaps(rows) > 0.3) if index >= len(known)]
+
+
+def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer, elapsed_s: float) -> list[Detection]:
+    """`elapsed_s` since the last cloud sets the effort that goes into new things."""
+    due = [track for track in tracks if _is_due(track)]
+    seeds = {
+        track.id: Seed(*track.box.center[:2], shape, track.box.yaw)
+        for track in due
+        if not sweep.indoors and (shape := shape_of(track.label, track.box.size[0]))
+    }
     candidates = dict(zip(seeds, completer.complete(sweep, list(seeds.values())), strict=True))
-    detections, unexplained = [], sweep.raised & (sweep.heights < 2.6)
-    for track in tracks:
-        if (found := candidates.get(track.id)) is None:
-            # Whatever is no road user keeps its box for as long as there are points in it.
-            there = Detection(track.label, track.score, track.box, 1.0, WEIGHT, track.id)
-            detections.append(there if len(sweep.inside(track.box, 0.05)) else _missing(sweep, track))
-            continue
-        gate_m = 3 * math.hypot(min(track.sigma_m, 1.0), found.sigma_m) + 0.3 * found.box.size[0]
-        near = math.dist(found.box.center[:2], track.box.center[:2]) < gate_m
-        if near and found.likeness > _FOLLOWED_LIKENESS and is_solid(sweep, found):
-            detections.append(_detection(found, track.label, track.id))
-            unexplained[sweep.inside(found.box, 0.3)] = False
-        else:
-            detections.append(_missing(sweep, track))
+    detections = [_measured(sweep, track, candidates.get(track.id)) for track in due]
     if sweep.indoors:
         return detections
-
-    new = completer.settle(
-        sweep, new_seeds(sweep, np.flatnonzero(unexplained), thorough=not tracks), _FOLLOWED_LIKENESS
-    )
-    new = [
-        each
-        for each in new
-        if each.likeness > _NEW_LIKENESS / (2 if each.shape in (BARRIER, CONE) else 1) and is_solid(sweep, each)
-    ]
-    known = [candidates[each.track_id] for each in detections if each.track_id in candidates and each.score]
-    both = known + sorted(new, key=lambda each: -each.likeness * each.shape.trust)
-    distinct = keep_distinct(footprint_overlaps(rows_of(each.box for each in both)) > 0.3)
-    return detections + [_detection(both[i], both[i].shape.labels[0]) for i in distinct if i >= len(known)]
+    known = [each.box for each in detections if each.track_id in candidates and math.isfinite(each.sigma_m)]
+    known += [track.box for track in tracks if not _is_due(track) and shapes_of(track.label)]
+    return detections + _discover(sweep, known, completer, elapsed_s)

@@ -1,160 +1,183 @@
-"""From 2D spots to 3D road users: of all the boxes that the points behind the spots suggest, keep those that fit."""
+"""From 2D spots to 3D road users: the tracks that fit the spots, or else boxes for the points behind them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit, logit
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
+from cap3d_core.engines.zeroshot import evidence
 from cap3d_core.engines.zeroshot.clusters import cell_means
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
 from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou, shared_pixels
-from cap3d_core.engines.zeroshot.following import is_solid, seed_of
-from cap3d_core.engines.zeroshot.overlay import Overlay
-from cap3d_core.engines.zeroshot.shapes import CAR, CYCLE, LORRY, PERSON, Shape, shapes_of
+from cap3d_core.engines.zeroshot.following import by_shape, detection_of, is_solid
+from cap3d_core.engines.zeroshot.searches import Search
+from cap3d_core.engines.zeroshot.shapes import CYCLE, PERSON, Shape, kin_of, shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, iou_3d
+from cap3d_core.scene import CYCLES, VEHICLES
 
 _SEEDS_PER_SPOT = 5
-_LEAST_LIKENESS = 0.001
-_LEAST_FIT = 0.25
+_LEAST_LIKENESS = -7.0
+_LEAST_FIT, _GOOD_FIT = 0.25, 0.65
+_LEAST_ODDS = -2.5
+_PERSONAL_SPACE_M = 0.4
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    """What the detector found in one region of one view."""
-
-    overlay: Overlay
-    region: Array
-    spots: list[Spot]
-
-    def rect_of(self, candidate: Candidate | TrackState) -> Array:
-        """Its bounds within the region; empty if it is outside."""
-        box = candidate.box
-        if box.size[0] < 1.3 < 1.3 * box.size[2]:  # A person fills only the middle of their box.
-            box = replace(box, size=(0.7 * box.size[0], 0.7 * box.size[1], box.size[2]))
-        bounds = self.overlay.view.bounds(box)
-        left, top, right, bottom = self.region
-        return np.zeros(4) if bounds is None else bounds.clip((left, top, left, top), (right, bottom, right, bottom))
-
-
-def _shapes(spot: Spot) -> list[Shape]:
-    return shapes_of(spot.label) + [CYCLE] * (spot.label == "pedestrian" and spot.score > 0.5)
+def _shapes(spot: Spot) -> tuple[Shape, ...]:
+    return shapes_of(spot.label) + (CYCLE,) * (spot.label == "pedestrian" and spot.score > 0.5)
 
 
 def _seeds(search: Search, spot: Spot) -> list[Seed]:
     """Places behind a spot where its class would look about as tall as the spot is."""
-    overlay, (left, top, right, bottom) = search.overlay, spot.rect
-    inside = overlay.within(spot.rect + np.array([-1, -1, 1, 1]) * 0.05 * (right - left))
-    heights, seeds = overlay.sweep.heights[overlay.indices[inside]], []
-    cut_off = top < search.region[1] + 3 or bottom > search.region[3] - 3
+    sweep, (left, top, right, bottom) = search.overlay.sweep, spot.rect
+    dots = search.overlay.within(spot.rect + np.array([-1, -1, 1, 1]) * 0.05 * (right - left))
+    heights, seeds = sweep.heights[dots.indices], []
+    margin = 6 / search.zoom
+    cut_off = top < search.region[1] + margin or bottom > search.region[3] - margin
     for shape in _shapes(spot):
-        share = (bottom - top) * overlay.depths[inside] / overlay.view.lens.fy / shape.size[2]
+        share = (bottom - top) * dots.depths / search.overlay.view.lens.fy / shape.size[2]
         # A spot is shorter than its object where the lower part is hidden, and taller where the roof is in view.
         possible = (share > (0.1 if cut_off else 0.35)) & (share < 2.0) & (heights < 1.6 * shape.size[2])
-        xy = overlay.sweep.points[overlay.indices[inside[possible]], :2]
-        seeds += [Seed(x, y, shape) for x, y in cell_means(xy, 7 * shape.cell_m)[0][:_SEEDS_PER_SPOT].tolist()]
+        if possible.any():
+            xy = cell_means(sweep.points[dots.indices[possible], :2], 7 * shape.cell_m)[0]
+            seeds += [Seed(x, y, shape) for x, y in xy[:_SEEDS_PER_SPOT].tolist()]
     return seeds
 
 
 def _plain_person(search: Search, spot: Spot) -> Candidate | None:
     """A box at the points in the middle of a spot, for people who sit or stand in a crowd, whom the network misses."""
-    overlay, (left, top, right, bottom) = search.overlay, spot.rect
-    inside = overlay.within(
-        np.array([0.8 * left + 0.2 * right, top, 0.2 * left + 0.8 * right, 0.3 * top + 0.7 * bottom])
-    )
-    if len(inside) < 5:
+    sweep, (left, top, right, bottom) = search.overlay.sweep, spot.rect
+    middle = np.array([0.8 * left + 0.2 * right, top, 0.2 * left + 0.8 * right, 0.3 * top + 0.7 * bottom])
+    indices, _, depths = search.overlay.within(middle)
+    if len(indices) < 5:
         return None
-    own = overlay.indices[inside[np.abs(overlay.depths[inside] - np.quantile(overlay.depths[inside], 0.4)) < 0.4]]
-    if len(own) < 0.4 * len(inside) or not 0.95 < (height_m := float(overlay.sweep.heights[own].max()) + 0.1) < 2.1:
+    own = indices[np.abs(depths - np.quantile(depths, 0.4)) < 0.4]
+    if len(own) < 0.4 * len(indices) or not 0.95 < (height_m := float(sweep.heights[own].max()) + 0.1) < 2.1:
         return None
-    x, y, _ = overlay.sweep.points[own].mean(axis=0)
-    floor_m = overlay.sweep.ground.at(np.array([[x, y]]))[0]
-    return Candidate(PERSON, Box.from_row([x, y, floor_m + height_m / 2, *PERSON.size[:2], height_m, 0]), 0.3, 0.3)
+    x, y, _ = sweep.points[own].mean(axis=0)
+    floor_m = sweep.ground.at(np.array([[x, y]]))[0]
+    return Candidate(PERSON, Box.from_row([x, y, floor_m + height_m / 2, *PERSON.size[:2], height_m, 0]), -2.0, 0.3)
 
 
-def _fits(search: Search, spots: Sequence[Spot], candidates: Sequence[Candidate]) -> Array:
-    """(spots, candidates): from 0 to 1, how well each box accounts for each spot."""
-    found, shown = np.array([spot.rect for spot in spots]), np.array([search.rect_of(each) for each in candidates])
+def fits_of(search: Search, spots: Sequence[Spot], rows: Array) -> Array:
+    """(spots, boxes): from 0 to 1, how well each of the (N, 7) boxes accounts for each spot."""
+    found, shown = np.array([spot.rect for spot in spots]).reshape(-1, 4), search.rects(rows)
     # A box on an occluder is too large for the spot, and one on the background is too small. A half-hidden object
     # also has a box larger than its spot, but their tops agree.
     covered = shared_pixels(found, shown) / areas(found)[:, None]
     tops = np.abs(np.subtract.outer(found[:, 1], shown[:, 1])) / np.maximum(shown[:, 3] - shown[:, 1], 1)
     overlap = rect_iou(found, shown)
-    fit = np.maximum(overlap, np.sqrt(overlap) * covered * np.exp(-3 * tops) * 0.85)
-    return fit * [[each.shape in _shapes(spot) for each in candidates] for spot in spots]
+    return np.maximum(overlap, np.sqrt(overlap) * covered * np.exp(-3 * tops) * 0.85)
 
 
-def _scores(spots: Sequence[Spot], candidates: Sequence[Candidate], fits: Array) -> Array:
-    """(spots, candidates): how likely each pair is to be one real object."""
-    sureness = np.array([[spot.score] for spot in spots])
-    likeness = np.tile([each.likeness for each in candidates], (len(spots), 1))
-    # Detectors often see a rider and not the bicycle. That takes points which are plainly of a rider.
-    riders = np.outer([spot.label == "pedestrian" for spot in spots], [each.shape is CYCLE for each in candidates])
-    likeness[riders] = (likeness**6 * [each.box.size[2] > 1.35 for each in candidates])[riders]
-    # A sure spot with a box that fits is believed, though a crowd or a cut-off cloud makes the points look odd.
-    likeness[~riders] = np.maximum(likeness, 0.3 * (sureness > 0.85) * np.minimum(fits / 0.7, 1) ** 2)[~riders]
-    return np.sqrt(sureness) * np.minimum(fits / 0.75, 1 + 0.1 * fits) / 1.1 * likeness**0.3
+def alike(spots: Sequence[Spot], things: Sequence[Detection] | Sequence[TrackState]) -> Array:
+    """(spots, things): whether their classes are of one family."""
+    return np.equal.outer(*(np.array([kin_of(each.label) for each in group], int) for group in (spots, things)))
 
 
-def _label(spot: Spot, candidate: Candidate) -> str:
-    """Detectors call many vans and large cars trucks; the size decides."""
-    length_m, _, height_m = candidate.box.size
-    small = candidate.shape is CAR and length_m < 5.6 and height_m < 2.1
-    return spot.label if spot.label in candidate.shape.labels and not small else candidate.shape.labels[0]
+def same_places(a: Array, b: Array) -> Array:
+    """(N, M) whether boxes are of one object. People's are roomy and of no sure heading, so their centres decide."""
+    small = np.outer(a[:, 3] < 1.3, b[:, 3] < 1.3)
+    return np.where(small, cdist(a[:, :2], b[:, :2]) < _PERSONAL_SPACE_M, iou_3d(a, b) > 0.3)
+
+
+def _suggested(sweep: Sweep, open_spots: Sequence[tuple[Search, Spot]], completer: Completer) -> list[Detection]:
+    """Boxes for the points behind spots."""
+    seeds = [seed for search, spot in open_spots for seed in _seeds(search, spot)]
+    seeds = list({(s.shape, s.x // (4 * s.shape.cell_m), s.y // (4 * s.shape.cell_m)): s for s in seeds}.values())
+    plain = [_plain_person(*each) for each in open_spots if each[1].label == "pedestrian" and each[1].score > 0.9]
+    candidates = (*completer.settle(sweep, seeds, _LEAST_LIKENESS), *plain)
+    return [detection_of(each) for each in candidates if each and is_solid(sweep, each.box)]
+
+
+def _pairs(
+    search: Search, spots: Sequence[Spot], boxes: Sequence[Detection], rows: Array
+) -> list[tuple[float, Spot, int]]:
+    """The spots and boxes that may be one object, with what the spot says for that."""
+    fits = fits_of(search, spots, rows)
+    riders = np.outer(
+        [spot.label == "pedestrian" and spot.score > 0.5 for spot in spots],
+        [each.label in CYCLES and each.box.size[2] > 1.35 for each in boxes],
+    )
+    i, j = np.nonzero((fits > _LEAST_FIT) & (alike(spots, boxes) | riders))
+    scores, rects = np.array([spot.score for spot in spots]), np.array([spot.rect for spot in spots])
+    odds = evidence.of_spots(scores[i], fits[i, j], search.overlay.in_front(rows[j], rects[i]))
+    odds += evidence.UNSEEN_CYCLE * riders[i, j]
+    return list(zip(odds.tolist(), (spots[each] for each in i.tolist()), j.tolist(), strict=True))
+
+
+def _label(spot: Spot, found: Detection) -> str:
+    """Detectors call many vans and large cars trucks, and the other way round; the size decides."""
+    length_m, _, height_m = found.box.size
+    if found.label not in VEHICLES:
+        return spot.label if kin_of(spot.label) == kin_of(found.label) else found.label
+    return (
+        "car"
+        if length_m < 5.6 and height_m < 2.1
+        else "truck"
+        if spot.label == "car" and length_m > 6.5
+        else spot.label
+    )
+
+
+def _assign(pairs: list[tuple[float, Spot, int]], boxes: Sequence[Detection], rows: Array) -> list[Detection]:
+    """The surest pairs first. Each spot gives one object at most, and each object is found once."""
+    same, on_foot = same_places(rows, rows), [each.label == "pedestrian" for each in boxes]
+    clash = same | ((footprint_overlaps(rows) > 0.3) & ~np.outer(on_foot, on_foot))
+    best = {spot: odds for odds, spot, _ in sorted(pairs, key=lambda pair: pair[0])}
+    used: set[Spot] = set()
+    chosen: dict[int, Detection] = {}
+    for odds, spot, j in sorted(pairs, key=lambda pair: -pair[0] - (boxes[pair[2]].shape_odds or 0)):
+        if spot in used or odds + (boxes[j].shape_odds or 0) < _LEAST_ODDS:
+            continue
+        if same[j, list(chosen)].any():
+            if odds > best[spot] - 1.5:  # Another camera or a double spot has it already.
+                used.add(spot)
+        elif not clash[j, list(chosen)].any():
+            used.add(spot)
+            chosen[j] = replace(boxes[j], label=_label(spot, boxes[j]), score=float(expit(odds)), weight=1.0)
+    return list(chosen.values())
+
+
+def _on_track(found: Detection, known: Sequence[Detection]) -> Detection:
+    """The same points have placed a track already, so a box on one bears only on its class and score."""
+    if found.track_id is None:
+        kin = [each for each in known if kin_of(each.label) == kin_of(found.label)]
+        (same,) = same_places(rows_of([found.box]), rows_of(each.box for each in kin))
+        if not same.any():
+            return found
+        track = kin[same.argmax()]
+        # It may have made more of those points than the track's own box did.
+        odds = logit(found.score) + max((found.shape_odds or 0) - (track.shape_odds or 0), 0)
+        found = replace(found, track_id=track.track_id, score=float(expit(odds)))
+    return replace(found, sigma_m=math.inf, shape_odds=None)
 
 
 def lift_road_users(
     sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], completer: Completer
 ) -> list[Detection]:
-    """Detections for the spots that are road users. Each object is found once, however many cameras see it."""
-    spots = [[spot for spot in search.spots if shapes_of(spot.label)] for search in searches]
-    seeds = [seed for search, own in zip(searches, spots, strict=True) for spot in own for seed in _seeds(search, spot)]
-    seeds = list({(s.shape, s.x // (4 * s.shape.cell_m), s.y // (4 * s.shape.cell_m)): s for s in seeds}.values())
-    people = [(search, spot) for search in searches for spot in search.spots if spot.label == "pedestrian"]
-    plain = [_plain_person(search, spot) for search, spot in people if spot.score > 0.9]
-    candidates = [
-        each for each in (*completer.settle(sweep, seeds, _LEAST_LIKENESS), *plain) if each and is_solid(sweep, each)
+    """Detections for the spots that are road users."""
+    known = [
+        by_shape(each.label, each.shape_odds, each.box, math.inf, each.id)
+        for each in tracks
+        if shapes_of(each.label) and each.unseen_s < 0.5
     ]
-    if not candidates:
+    spots = {search: own for search in searches if (own := [spot for spot in search.spots if shapes_of(spot.label)])}
+    likely = [each for each in known if (each.shape_odds or 0) > -1.5]
+    rows, open_spots = rows_of(each.box for each in likely), []
+    for search, own in spots.items():
+        fits = fits_of(search, own, rows) * alike(own, likely)
+        open_spots += [(search, spot) for spot, row in zip(own, fits, strict=True) if row.max(initial=0) < _GOOD_FIT]
+
+    boxes = known + _suggested(sweep, open_spots, completer)
+    if not boxes:
         return []
-
-    pairs = []
-    for search, own in zip(searches, spots, strict=True):
-        if own:
-            fits = _fits(search, own, candidates)
-            scores = _scores(own, candidates, fits)
-            pairs += [(float(scores[i, j]), own[i], j) for i, j in np.argwhere((fits > _LEAST_FIT) & (scores > 0.1))]
-
-    rows = rows_of(each.box for each in candidates)
-    # People's boxes are roomy, and overlap when they walk together.
-    on_foot = [each.shape is PERSON for each in candidates]
-    slack = 0.2 * np.outer(on_foot, on_foot)
-    clash, same = footprint_overlaps(rows) > 0.3 + slack, iou_3d(rows, rows) > 0.25 + slack
-    known = iou_3d(rows, rows_of(track.box for track in tracks))
-    used: set[Spot] = set()
-    chosen: list[int] = []
-    detections = []
-    for score, spot, j in sorted(pairs, key=lambda pair: -pair[0]):
-        if spot in used:
-            continue
-        if same[j, chosen].any():  # Another camera or a double spot has it already.
-            used.add(spot)
-        elif not clash[j, chosen].any():
-            used.add(spot)
-            chosen.append(j)
-            each, label = candidates[j], _label(spot, candidates[j])
-            track = tracks[known[j].argmax()] if len(tracks) and known[j].max() > 0.4 else None
-            if (
-                track
-                and (seed := seed_of(track))
-                and (seed.shape is each.shape or {seed.shape, each.shape} == {CAR, LORRY})
-            ):
-                # The same points have placed this track already.
-                detections.append(Detection(label, score, each.box, math.inf, track_id=track.id))
-            else:
-                detections.append(Detection(label, score, each.box, each.sigma_m))
-    return detections
+    rows = rows_of(each.box for each in boxes)
+    pairs = [pair for search, own in spots.items() for pair in _pairs(search, own, boxes, rows)]
+    return [_on_track(each, known) for each in _assign(pairs, boxes, rows)]

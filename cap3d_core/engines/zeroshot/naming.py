@@ -1,5 +1,6 @@
 """CLIP names the things that are no road users, whether or not the detector has a class for them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,8 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
-from cap3d_core.engines.zeroshot.detector import Spot, rect_iou
+from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou
+from cap3d_core.engines.zeroshot.paint import Light
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps, fit_box
@@ -17,6 +19,7 @@ from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import iou_3d, keep_distinct, shared_volumes
 
 _LEAST_SCORE = 0.2
+_PLAIN_PIXELS = 100
 
 
 class Namer:
@@ -34,7 +37,9 @@ class Namer:
         if len(lifted) > most:  # They take turns.
             lifted = [lifted[(self._turn + index) % len(lifted)] for index in range(most)]
             self._turn += most
-        embeddings = self._encoder.embed([crop(image, spot.rect, 0.08) for spot, _, _ in lifted])
+        embeddings = self._encoder.embed(
+            [Light(image, spot.rect).corrected(crop(image, spot.rect, 0.1)) for spot, _, _ in lifted]
+        )
         named = [
             self._choose(clumps.overlay.sweep, *each, embedding, things)
             for each, embedding in zip(lifted, embeddings, strict=True)
@@ -45,15 +50,21 @@ class Namer:
         self, sweep: Sweep, spot: Spot, points: Array, fit: float, embedding: Array, things: Mapping[str, Thing]
     ) -> Detection:
         """CLIP's choice among the things of the right size. The detector has a say too."""
-        odds = self._phrases.ask("room thing" if sweep.indoors else "street thing", embedding)
+        odds = self._phrases.ask(
+            "room thing" if sweep.indoors else "street thing", embedding - 0.7 * self._encoder.blank
+        )
         if spot.label in things:
             odds[spot.label] = (odds[spot.label] + 0.1 * spot.score**2) * (1 + 4 * spot.score)
-        total, seen_m = sum(odds.values()), max(fit_box(sweep, points, Thing()).size)
-        odds |= {label: 0.0 for label, thing in things.items() if not thing.allows(seen_m)}
+        total, seen = sum(odds.values()), fit_box(sweep, points, Thing())
+        top_m = seen.center[2] + seen.size[2] / 2 - float(sweep.ground.at(points).mean())
+        odds |= {label: 0.0 for label, thing in things.items() if not thing.allows(seen.size, top_m)}
         label = max(things, key=odds.__getitem__)
         box = fit_box(sweep, points, things[label])
         real = sum(odds[each] for each in things) / max(sum(odds.values()), 1e-9)
-        score = (odds[label] / total) ** 0.4 * real * min(fit / 0.8, 1) * (0.65 + 0.35 * spot.score)
+        # That CLIP prefers a thing of another size counts for a little, and so does that it had few pixels to go by.
+        chance = odds[label] / (0.8 * sum(odds.values()) + 0.2 * total)
+        plainness = max(spot.score, min(math.sqrt(areas(spot.rect)) / _PLAIN_PIXELS, 1) - 0.2)
+        score = chance**0.4 * real * min(fit / 0.8, 1) * (0.4 + 0.6 * plainness)
         return Detection(label, score, box, 0.1 * max(box.size) + 0.025 * box.range_m)
 
 
@@ -66,7 +77,7 @@ def on_tracks(
     with_tracks = iou_3d(rows, rows_of(each.box for each in tracks))
     # Furniture within surer furniture is a part of it, unless it is a chair under a table.
     part = np.array([things[each.label].on_floor and each.label != "chair" for each in detections], bool)
-    within = shared_volumes(rows, rows) > 0.45 * rows[:, 3:6].prod(axis=1)[:, None]
+    within = shared_volumes(rows, rows) > 0.7 * rows[:, 3:6].prod(axis=1)[:, None]
     return [
         replace(detections[i], track_id=tracks[with_tracks[i].argmax()].id)
         if (with_tracks[i] > 0.3).any()

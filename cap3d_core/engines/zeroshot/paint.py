@@ -51,15 +51,26 @@ def colour_shares(pixels: Array) -> Array:
     return np.bincount(_SAMPLE_COLOURS, softmax(-distances / 2, axis=1).mean(axis=0))
 
 
-def out_of_shade(pixels: Array, image: Array, rect: Array) -> Array:
-    """Brighten RGB bytes from a rectangle whose surroundings are dark, where white would pass for grey."""
-    around = crop(image, rect, 0.5)
-    step = max(around.shape[0] // 24, 1)
-    gain = np.clip(100 / (np.median(around[::step, ::step]) + 1), 1, 4) ** 0.6
-    return (pixels * np.float32(gain)).clip(0, 255).astype(np.uint8)
+class Light:
+    """How a rectangle of an image is lit, judged from its surroundings."""
+
+    def __init__(self, image: Array, rect: Array) -> None:
+        around = cv2.resize(crop(image, rect, 0.5), (32, 32), interpolation=cv2.INTER_NEAREST_EXACT).reshape(-1, 3)
+        darkest = np.sort(around, axis=0)[len(around) // 50].astype(np.float32)
+        # Haze lifts the blacks and dulls the hues, and in shade white would pass for grey.
+        self._haze = 0.7 * darkest
+        stretch = 255 / (255 - self._haze)
+        self._gain = stretch * np.clip(100 / (np.median((around - self._haze) * stretch) + 1), 1, 4) ** 0.8
+        #: From 0 to 1. Blacks with a hue of their own are a flare, which paints everything.
+        self.trust = float(1 / (1 + (np.ptp(darkest) / 25) ** 4))
+
+    def corrected(self, pixels: Array) -> Array:
+        """RGB bytes from the rectangle, as they would be in good light."""
+        levels = ((np.arange(256)[:, None] - self._haze) * self._gain).clip(0, 255).astype(np.uint8)
+        return cv2.LUT(pixels, levels[:, None])
 
 
-def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
+def colour_evidence(glimpse: Glimpse, image: Array, light: Light, part: str) -> Array:
     """A likelihood for each of COLOURS. `part` is "colour" or "lower_colour"."""
     sweep, box = glimpse.overlay.sweep, glimpse.track.box
     points = sweep.points[sweep.inside(box, 0.05)]
@@ -77,7 +88,7 @@ def colour_evidence(glimpse: Glimpse, image: Array, part: str) -> Array:
     if not seen.any():
         return np.ones(len(COLOURS))
     u, v = pixels[seen].astype(int).T
-    shares = colour_shares(out_of_shade(image[v, u], image, glimpse.rect))
+    shares = colour_shares(light.corrected(image[None, v, u]))
     # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
     shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.3 * shares[_NEUTRAL].sum()
     return (shares + 0.02 + 0.15 / len(u)) ** 1.3

@@ -33,7 +33,7 @@ def _draw_points(
                 patch[i, j, _COUNT] += (255 - patch[i, j, _COUNT]) // 4
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _draw(
     points: Array, heights: Array, starts: Array, rays: Array, ground: Array, origin: Array, places: Array
 ) -> Array:

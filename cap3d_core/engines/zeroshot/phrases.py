@@ -17,6 +17,7 @@ Question = Mapping[str, Sequence[str]]
 _SHADES = {colour: (colour,) for colour in COLOURS} | {
     "grey": ("grey", "silver", "dark grey"),
     "blue": ("blue", "dark blue"),
+    "red": ("red", "dark red"),
 }
 _STREET_PLACES = {
     "driving lane": ("in a lane of the road", "in traffic on the road", "in the middle of the street"),

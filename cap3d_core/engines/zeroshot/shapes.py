@@ -1,11 +1,12 @@
 """The kinds of road user that LiDAR can tell apart."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from cap3d_core.scene import CYCLES, VEHICLES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     #: Its classes. The first is the guess when no camera has said which.
     labels: tuple[str, ...]
@@ -13,25 +14,32 @@ class Shape:
     size: tuple[float, float, float]
     #: The completion network's resolution for it.
     cell_m: float
-    #: The best score that it gets from LiDAR alone. Much on a street is shaped like a person, and little like a car.
-    trust: float
+    #: The log-odds that points which half look like it are one. Much is shaped like a person, and little like a car.
+    prior: float
     #: The lengths that the network learns it from.
     lengths_m: tuple[float, float] = (0.0, 30.0)
 
 
-CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, 0.28, (0.0, 6.5))
-LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, 0.2, (5.5, 30.0))
-PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, 0.25)
-CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, 0.22)
-CONE = Shape(("traffic_cone",), (0.4, 0.4, 0.8), 0.1, 0.2)
-BARRIER = Shape(("barrier",), (2.2, 0.55, 1.0), 0.2, 0.2)
+CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, -2.6, (0.0, 6.5))
+LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, -3.4, (5.5, 30.0))
+PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, -2.8)
+CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, -3.6)
+CONE = Shape(("traffic_cone",), (0.4, 0.4, 0.8), 0.1, -2.7)
+BARRIER = Shape(("barrier",), (2.2, 0.55, 1.0), 0.2, -2.3)
 #: The network's weights depend on this order.
 SHAPES = (CAR, LORRY, PERSON, CYCLE, CONE, BARRIER)
 
 
-def shapes_of(label: str) -> list[Shape]:
+@cache
+def shapes_of(label: str) -> tuple[Shape, ...]:
     """The shapes that a class can have; none if it is no road user."""
-    return [shape for shape in SHAPES if label in shape.labels]
+    return tuple(shape for shape in SHAPES if label in shape.labels)
+
+
+@cache
+def kin_of(label: str) -> int:
+    """A number that is the same for the road users that a detector mixes up, such as cars and trucks."""
+    return next((index for index, shape in enumerate(SHAPES) if label in shape.labels), -1)
 
 
 def shape_of(label: str, length_m: float) -> Shape | None:

@@ -72,10 +72,13 @@ def _inside(points: Array, starts: Array, row: Array, margin_m: float) -> Array:
     return near[:count]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def ray_cell(dx: float, dy: float, steps: int) -> tuple[int, int]:
     """Where an offset from the sensor falls in `Sweep.lowest_rays`."""
-    bearing = int((math.atan2(dy, dx) / math.tau + 0.5) * RAY_BEARINGS) % RAY_BEARINGS
+    # The bearings need only be nearly even, so a cubic stands in for the arctangent.
+    slant = (abs(dy) - dx if dx > 0 else -abs(dy) - dx) / (abs(dx) + abs(dy) + 1e-9)
+    eighths = (1 if dx > 0 else 3) + slant * (1.25 - 0.25 * slant * slant)
+    bearing = min(int((4 + math.copysign(eighths, dy)) * (RAY_BEARINGS / 8)), RAY_BEARINGS - 1)
     return bearing, min(int(math.sqrt(dx * dx + dy * dy) / RAY_STEP_M), steps - 1)
 
 

@@ -50,9 +50,9 @@ class Clumps:
 
     def __init__(self, overlay: Overlay, free: Array) -> None:
         self.overlay = overlay
-        seen = np.flatnonzero(free[overlay.indices])
+        seen = np.flatnonzero(free[overlay.dots.indices])
         seen = seen[:: len(seen) // _MOST_POINTS + 1]
-        self._points, self._pixels = overlay.sweep.points[overlay.indices[seen]], overlay.pixels[seen]
+        self._points, self._pixels = overlay.sweep.points[overlay.dots.indices[seen]], overlay.dots.pixels[seen]
         self._member = cluster(self._points, 0.05 if overlay.sweep.indoors else 0.3)
         self._counts = np.bincount(self._member)
 

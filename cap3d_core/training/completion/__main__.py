@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
 from cap3d_core.engines.runtime.torch_network import reduced_dtype
 from cap3d_core.engines.zeroshot.completion import HEADING_STEP, HEADINGS, OFFSET_CELLS, WEIGHTS, split
 from cap3d_core.engines.zeroshot.completion_net import CompletionNet
+from cap3d_core.files import write_whole
 from cap3d_core.progress import with_progress
 from cap3d_core.training.completion.examples import Cloud, make_examples, simulate_clouds
 
@@ -56,7 +57,7 @@ def losses(outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
     }
 
 
-def main(out: Path = WEIGHTS, scenes: int = 400, steps: int = 16000, seed: int = 1000) -> None:
+def main(out: Path = WEIGHTS, scenes: int = 360, steps: int = 28000, seed: int = 1000) -> None:
     torch.manual_seed(seed)
     clouds = [
         cloud
@@ -85,13 +86,13 @@ def main(out: Path = WEIGHTS, scenes: int = 400, steps: int = 16000, seed: int =
                 flush=True,
             )
             recent.clear()
-    save_file(
+    weights = save(
         {
             name: (each.half() if each.is_floating_point() else each).contiguous()
             for name, each in net.state_dict().items()
-        },
-        out,
+        }
     )
+    write_whole(out, weights)
 
 
 if __name__ == "__main__":

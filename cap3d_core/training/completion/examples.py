@@ -9,15 +9,17 @@ from numpy.random import Generator
 from cap3d_core.arrays import Array
 from cap3d_core.data.simulator.street import simulate_street
 from cap3d_core.engines.zeroshot.completion import OFFSET_CELLS
+from cap3d_core.engines.zeroshot.discovery import new_seeds
 from cap3d_core.engines.zeroshot.patches import draw_patches
 from cap3d_core.engines.zeroshot.shapes import SHAPES
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box, rows_of
+from cap3d_core.training.completion.extras import footprint_gaps_m
 from cap3d_core.training.completion.roughening import roughen
 
 _CELLS_M, _SIZES = np.array([shape.cell_m for shape in SHAPES]), np.array([shape.size for shape in SHAPES])
 #: How often each shape is asked about, and how many of its objects one cloud gives at most.
-_ASKED, _MOST_OBJECTS = np.array([0.42, 0.1, 0.23, 0.09, 0.07, 0.09]), (28, 6, 12, 6, 4, 5)
+_ASKED, _MOST_OBJECTS = np.array([0.35, 0.08, 0.28, 0.12, 0.07, 0.1]), (30, 8, 20, 10, 5, 6)
 _BLIND_SEEDS = 64
 #: A seed finds an object whose footprint is within this many cells.
 _REACH_CELLS = 2.0
@@ -65,23 +67,29 @@ def _seeds(sweep: Sweep, rows: Array, shapes: Array, members: list[Array], rando
     blind = np.vstack([low, [(5, 5)]])[random.integers(len(low) + 1, size=_BLIND_SEEDS)]
     blind_asked = random.choice(len(SHAPES), _BLIND_SEEDS, p=_ASKED)
     blind += random.normal(0, 1, blind.shape) * (_CELLS_M[blind_asked] * random.choice([0.3, 3], _BLIND_SEEDS))[:, None]
+    # And what the engine itself would ask about, which is what looks most like an object and is none.
+    unexplained = sweep.raised & (sweep.heights < 2.6)
+    for own, row in zip(members, rows, strict=True):
+        unexplained[own] &= row[3] < 3
+    for seed in new_seeds(sweep, np.flatnonzero(unexplained), 0.23):
+        places.append(random.normal((seed.x, seed.y), 0.5 * seed.shape.cell_m))
+        asked.append(SHAPES.index(seed.shape))
     return np.vstack([*places, blind]), np.concatenate([asked, blind_asked]).astype(np.int64)
 
 
 def make_examples(cloud: Cloud, random: Generator) -> tuple[Array, Array, Array]:
     """Patches, shapes, and (P, 8) targets: presence, offset (2), underside, log sizes (3) and heading."""
-    sweep, rows = roughen(cloud.points, cloud.origin, cloud.rows, random)
+    sweep, rows, added = roughen(cloud.points, cloud.origin, cloud.rows, random)
     members = [sweep.inside(Box.from_row(row), 0.1) for row in rows]
-    shapes = cloud.shapes & np.array([len(each) > 0 for each in members], bool)[:, None]
+    shapes = np.vstack([cloud.shapes, *([shape is each for shape in SHAPES] for each in added)])
+    shapes &= np.array([len(each) > 0 for each in members], bool)[:, None]
     places, asked = _seeds(sweep, rows, shapes, members, random)
     patches, bearings = draw_patches(sweep, places, _CELLS_M[asked])
     if not len(rows):
         return patches, asked, np.zeros((len(asked), 8), np.float32)
 
     offsets = rows[:, :2] @ (1, 1j) - (places @ (1, 1j))[:, None]  # (P, N)
-    local = offsets * np.exp(-1j * rows[:, 6])
-    gaps_m = np.hypot((abs(local.real) - rows[:, 3] / 2).clip(0), (abs(local.imag) - rows[:, 4] / 2).clip(0))
-    gaps_m = np.where(shapes[:, asked].T, gaps_m + 0.01 * abs(offsets), np.inf)
+    gaps_m = np.where(shapes[:, asked].T, footprint_gaps_m(places @ (1, 1j), rows) + 0.01 * abs(offsets), np.inf)
     nearest = gaps_m.argmin(axis=1)
     box = rows[nearest]
     offset = offsets[np.arange(len(asked)), nearest] * np.exp(-1j * bearings) / (_CELLS_M[asked] * OFFSET_CELLS)

@@ -10,9 +10,10 @@ import pytest
 from cap3d_core.data.bag_frames import BagFrames
 from cap3d_core.data.results import read_scenes
 from cap3d_core.data.simulator.street import BAG_WIDTH, simulate_street
-from cap3d_core.engines.zeroshot.attention import search_region
 from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.detector import Detector, Spot, mount_riders, rect_iou
+from cap3d_core.engines.zeroshot.overlay import Overlay
+from cap3d_core.engines.zeroshot.searches import search_view
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.evaluation.evaluate import evaluate
 from cap3d_core.geometry.box import Box
@@ -122,7 +123,7 @@ def test_the_fast_detector_and_clip_agree_with_float32(data):
     frame = next(iter(BagFrames(data / "nuscenes_b", Settings())))
     fast, plain, ious = Detector(Settings()), Detector(Settings(precision="float32")), []
     for view in frame.views[:3]:
-        quick, exact = (each.search(view.image, search_region(view, Sweep(frame, 60))) for each in (fast, plain))
+        quick, exact = (search_view(each, Overlay(Sweep(frame, 60), view), view.image).spots for each in (fast, plain))
         sure = [spot for spot in exact if spot.score > 0.9 and spot.rect[3] - spot.rect[1] > 30]
         ious += [max(rect_iou(spot.rect[None], each.rect[None])[0, 0] * each.score for each in quick) for spot in sure]
     assert len(ious) >= 5 and np.median(ious) > 0.88 and min(ious) > 0.5
@@ -136,6 +137,19 @@ def test_a_real_drive(zeroshot, data):
     metrics = evaluate(scenes, islice(read_scenes(data / "lyft_drive.truth.jsonl"), 20)).metrics
     assert metrics["boxes@0.5"]["recall"] > 55 and metrics["boxes@0.25"]["precision"] > 70
     assert not any(each.box.range_m < 2 for scene in scenes for each in scene.objects)
+
+
+def test_people_too_small_or_dark_for_a_whole_view_are_found_close_up(zeroshot, data, monkeypatch):
+    ((frame,), (truth,)) = BagFrames(data / "nuscenes_a", Settings()), read_scenes(data / "nuscenes_a.truth.jsonl")
+
+    def people_found():
+        found = [each.box for each in run(zeroshot, [frame])[0].objects if each.label == "pedestrian"]
+        people = [each.box for each in truth.objects if each.label == "pedestrian"]
+        return sum(any(person.contains(np.array(box.center), 0.2) for box in found) for person in people)
+
+    with_close_ups = people_found()
+    monkeypatch.setattr("cap3d_core.engines.zeroshot.engine.search_close_ups", lambda *_: [])
+    assert with_close_ups > people_found() >= 4
 
 
 def test_a_real_room(zeroshot, data):

@@ -7,7 +7,7 @@ import pytest
 
 from cap3d_core.data.simulator.street import simulate_street
 from cap3d_core.engines.zeroshot.clusters import cluster
-from cap3d_core.engines.zeroshot.completion import Completer, Seed
+from cap3d_core.engines.zeroshot.completion import Completer, Seed, lengthened
 from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
 from cap3d_core.engines.zeroshot.shapes import CAR
 from cap3d_core.engines.zeroshot.sweep import Sweep
@@ -76,6 +76,17 @@ def test_a_front_alone_is_completed_away_from_the_sensor_and_down_to_the_floor()
     sweep = Sweep(frame_of(front, filling(Box((2, 0, 0), (4, 4, 0.001)), random)), 60, indoors=True)
     box = fit_box(sweep, front, Thing(depth_m=0.5, on_floor=True))
     assert iou_3d(rows_of([box]), rows_of([Box((3.25, 0, 0.5), (0.5, 1.2, 1.0))]))[0, 0] > 0.9
+
+
+def test_an_articulated_lorry_gets_its_whole_length_and_a_wall_does_not():
+    random, lorry = np.random.default_rng(0), Box((22, 7, 2.0), (17.0, 2.6, 3.9))
+    side, back = Box((22, 5.7, 2.3), (17.0, 0.02, 3.2)), Box((13.5, 7, 2.3), (0.02, 2.6, 3.2))
+    road = filling(Box((20, -5, 0), (60, 21, 0.01)), random, 20000)
+    sweep = Sweep(frame_of(road, filling(side, random, 1500), filling(back, random)), 60)
+    too_short = np.array([19, 7, 2.0, 11, 2.6, 3.9, 0])
+    assert iou_3d(lengthened(sweep, too_short)[None], rows_of([lorry]))[0, 0] > 0.95
+    wall = filling(Box((22, 5.7, 2.3), (40.0, 0.02, 3.2)), random, 4000)
+    assert lengthened(Sweep(frame_of(road, wall), 60), too_short) is too_short
 
 
 def test_cars_are_completed_from_one_of_their_points_and_the_fast_path_agrees_with_float32():

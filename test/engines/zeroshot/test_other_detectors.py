@@ -39,19 +39,16 @@ def rt_detr():
 
 
 @pytest.mark.parametrize("make", [yolos, rt_detr])
-def test_it_is_compiled_and_gives_spots_in_the_whole_images_pixels(make, tmp_path, monkeypatch):
+def test_it_is_compiled_and_gives_spots_in_the_pictures_pixels(make, tmp_path, monkeypatch):
     monkeypatch.setenv("CAP3D_CACHE", str(tmp_path / "cache"))
     torch.manual_seed(0)
     for part in make():
         part.save_pretrained(tmp_path / "model")
-    image, region = (
-        np.random.default_rng(0).integers(256, size=(400, 600, 3), dtype=np.uint8),
-        np.array([0, 100, 600, 300]),
-    )
+    image = np.random.default_rng(0).integers(256, size=(200, 600, 3), dtype=np.uint8)
     fast, plain = (
-        Detector(Settings(detector=str(tmp_path / "model"), precision=each)).search(image, region)
+        Detector(Settings(detector=str(tmp_path / "model"), precision=each)).search(image, 1.0)
         for each in ("auto", "float32")
     )
     assert fast and {spot.label for spot in fast} <= {"pedestrian", "car", "sofa"}
-    assert all(spot.rect[1] >= 100 and spot.rect[3] <= 300 for spot in fast)
+    assert all(spot.rect[2] <= 600 and spot.rect[3] <= 200 for spot in fast)
     assert max(spot.score for spot in fast) == pytest.approx(max(spot.score for spot in plain), abs=0.03)
