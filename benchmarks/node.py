@@ -15,7 +15,6 @@ import signal
 import struct
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -31,12 +30,15 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import MarkerArray
 
 from cap3d_core.data.bag import Bag
+from cap3d_core.data.bag_frames import BagFrames
 from cap3d_core.data.bag_storage import Record
-from cap3d_core.data.results import ResultsWriter, read_scenes
+from cap3d_core.data.results import ResultsWriter
 from cap3d_core.language.facts import COLOURS
+from cap3d_core.pipeline import Pipeline
 from cap3d_core.render.messages import OBJECTS_TYPE, scene_of
 from cap3d_core.scene import CaptionedObject, Scene
 from cap3d_core.sensors import topics as names
+from cap3d_core.settings import Settings
 from cap3d_ros.context import start_ros
 from cap3d_ros.messages import message_class
 from cap3d_ros.replay import Player
@@ -132,14 +134,18 @@ def delays_s(
     return [min(caught_up_s(*each) for each in track) - sent_s[track[0][0]] for track in lasting]
 
 
-def run_offline(bag: Path) -> list[Scene]:
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["cap3d", "caption", bag, "--out", Path(folder, "offline.jsonl")], check=True)
-        return list(read_scenes(Path(folder, "offline.jsonl")))
+def run_offline(bag: Path) -> tuple[list[Scene], list[float]]:
+    """The scenes, and the milliseconds that each took with all its steps, as they would in a node with one rate."""
+    pipeline, scenes, times_ms = Pipeline(), [], []
+    for frame in BagFrames(bag, Settings()):
+        start_s = time.perf_counter()
+        scenes.append(pipeline.step(frame))
+        times_ms.append(1000 * (time.perf_counter() - start_s))
+    return scenes, times_ms[1:]
 
 
 def one_pass(bag: Bag, out: Path) -> None:
-    offline, lidar = run_offline(bag.path), names.find_clouds(bag.topics)[0]
+    (offline, reference_ms), lidar = run_offline(bag.path), names.find_clouds(bag.topics)[0]
     with running_node(bag, keep_data=True) as (process, player, listener):
         sent_s = {stamp_in(data): at_s for (topic, _, data), at_s in player.play_bag() if topic == lidar}
         time.sleep(1)
@@ -162,6 +168,7 @@ def one_pass(bag: Bag, out: Path) -> None:
     print(f"\nclouds after the first {WARM_UP_S} s: {len(counted)}, answered: {len(latencies_ms)}")
     print(f"answered with captioned markers: {100 * captioned / max(len(counted), 1):.1f}%")
     print(f"latency: {spread(latencies_ms, 'ms')}")
+    print(f"reference, every step on each cloud without ROS: {spread(reference_ms, 'ms')}")
     for what, counts in (("caption", lambda item: bool(item.caption)), ("colour", has_colour)):
         delays = delays_s(offline, live, sent_s, counts)
         print(f"from an object's first {what} offline to the same live: {spread(filter(math.isfinite, delays), 's')}")

@@ -4,6 +4,8 @@ import importlib
 import logging
 import pkgutil
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -19,9 +21,21 @@ class _Stderr(logging.Handler):
         print(f"cap3d: {level}{record.getMessage()}", file=sys.stderr)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"cap3d {version('cap3d')}")
+        raise typer.Exit
+
+
+def _cap3d(
+    _: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """Tracked 3D boxes with a sentence each, from a LiDAR and cameras."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Tracked 3D boxes with a sentence each, from a LiDAR and cameras.")(lambda: None)
+    app.callback()(_cap3d)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name))
     return app

@@ -12,8 +12,6 @@ from cap3d_core.arrays import Array
 def _shared_area(a: Array, b: Array) -> float:
     """Clip a's footprint to b's four sides (Sutherland-Hodgman), in b's frame."""
     dx, dy = a[0] - b[0], a[1] - b[1]
-    if 2 * math.hypot(dx, dy) > math.hypot(a[3], a[4]) + math.hypot(b[3], b[4]):
-        return 0.0
     x, y = dx * math.cos(b[6]) + dy * math.sin(b[6]), dy * math.cos(b[6]) - dx * math.sin(b[6])
     cos, sin = math.cos(a[6] - b[6]), math.sin(a[6] - b[6])
     ring, clipped, count = np.empty((16, 2)), np.empty((16, 2)), 4
@@ -39,13 +37,15 @@ def _shared_area(a: Array, b: Array) -> float:
     return abs(area) / 2
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def shared_areas(a: Array, b: Array) -> Array:
     """(N, M) square metres that each pair of footprints has in common."""
-    areas = np.empty((len(a), len(b)))
+    areas = np.zeros((len(a), len(b)))
+    radii_a, radii_b = np.hypot(a[:, 3], a[:, 4]) / 2, np.hypot(b[:, 3], b[:, 4]) / 2
     for i in range(len(a)):
         for j in range(len(b)):
-            areas[i, j] = _shared_area(a[i], b[j])
+            if (a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 <= (radii_a[i] + radii_b[j]) ** 2:
+                areas[i, j] = _shared_area(a[i], b[j])
     return areas
 
 
@@ -70,8 +70,9 @@ def footprint_overlaps(rows: Array) -> Array:
 
 def keep_distinct(clashes: Array) -> list[int]:
     """Non-maximum suppression: given (N, N) clashes among things in order of merit, the indices to keep."""
-    kept: list[int] = []
+    kept, beaten = [], np.zeros(len(clashes), bool)
     for index in range(len(clashes)):
-        if not clashes[index, kept].any():
+        if not beaten[index]:
             kept.append(index)
+            beaten |= clashes[:, index]
     return kept

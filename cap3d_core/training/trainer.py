@@ -112,7 +112,7 @@ class _Run:
         if leads:
             model_folder.save_model(self._network, out)
             minutes = self._position.wall_s / 60, self._position.cpu_s / 60
-            log.info("trained %s in %.1f min (%.1f min of CPU, %d threads)", out, *minutes, torch.get_num_threads())
+            log.info("trained %s in %.1f min (%.1f min of CPU, threads: %d)", out, *minutes, torch.get_num_threads())
 
     def _run_stage(self, plan: Plan) -> None:
         job, config, first = self._job, self._config, self._position.step

@@ -15,5 +15,5 @@ def test_a_benchmark_runs_on_the_given_bag(data, capfd):
 
 
 def test_an_unknown_name_lists_the_choices():
-    with pytest.raises(Cap3dError, match="use zeroshot, node"):
+    with pytest.raises(Cap3dError, match="use zeroshot, long, node"):
         bench.bench(["zero"])

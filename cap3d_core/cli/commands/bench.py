@@ -14,7 +14,9 @@ _SCRIPTS = Path(__file__).resolve().parents[3] / "benchmarks"
 #: Each benchmark's runs: a script, and its arguments.
 _BENCHMARKS: dict[str, list[tuple[str, ...]]] = {
     "zeroshot": [("zeroshot.py", "{bag}")],
+    "long": [("zeroshot.py", "{bag}", "--long")],
     "node": [("node.py", "{bag}")],
+    "soak": [("node.py", "{bag}", "--soak", "20")],
     "tod3cap": [("tod3cap.py", "decode"), ("tod3cap.py", "frame")],
     "coca3d": [("coca3d.py", "speed")],
     "bags": [("bag_reading.py", "{bag}")],
@@ -26,7 +28,9 @@ _BENCHMARKS: dict[str, list[tuple[str, ...]]] = {
 
 
 def bench(
-    names: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(_BENCHMARKS)}. Default: all.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(_BENCHMARKS)}. Default: all but soak.")
+    ] = None,
     bag: Annotated[Path | None, typer.Option(help="A bag, with BAG.truth.jsonl for video. Default: simulated.")] = None,
 ) -> None:
     """Measure the speed figures in the docs, each beside its reference."""
@@ -34,7 +38,7 @@ def bench(
         raise Cap3dError("the benchmarks are not installed: run `. scripts/env` in a clone of cap3d, and try there")
     if unknown := set(names or ()) - set(_BENCHMARKS):
         raise SettingsError(f"there is no benchmark '{min(unknown)}': use {', '.join(_BENCHMARKS)}")
-    runs = [run for name in names or _BENCHMARKS for run in _BENCHMARKS[name]]
+    runs = [run for name in names or [each for each in _BENCHMARKS if each != "soak"] for run in _BENCHMARKS[name]]
     failed = []
     with tempfile.TemporaryDirectory() as folder:
         if bag is None and any("{bag}" in run for run in runs):

@@ -73,4 +73,5 @@ def caption(
             results.write(scene)
             for writer in writers:
                 writer.write(frame, scene)
-        log.info("wrote %d frames to %s, at %.3f s a frame", count, out, (time.perf_counter() - start_s) / count)
+        frame_s = (time.perf_counter() - start_s) / count
+        log.info("wrote %d frame%s to %s, at %.3f s a frame", count, "s" * (count != 1), out, frame_s)
