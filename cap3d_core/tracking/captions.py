@@ -13,7 +13,7 @@ from cap3d_core.language.sentences import sentence
 from cap3d_core.scene import CaptionedObject
 
 #: The share of the votes that a word needs. It keeps its place on `_LOYALTY` times less.
-_SURE = {"kind": 0.6, "colour": 0.35, "lower_colour": 0.45, "place": 0.4}
+_SURE = {"kind": 0.6, "colour": 0.32, "lower_colour": 0.45, "place": 0.4}
 _LOYALTY = 1.4
 #: A neighbour stays in a caption at least this long.
 _RELATION_S = 1.0

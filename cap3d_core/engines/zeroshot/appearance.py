@@ -20,9 +20,11 @@ from cap3d_core.sensors.frame import Frame, View
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
-_LOOKS, _AGAIN_NS = 4, 1_500_000_000
-#: Most vehicles have one of five colours, so the others need more evidence.
-_VEHICLE_PAINTS = np.where(np.isin(COLOURS, ("white", "black", "grey", "red", "blue")), 1.0, 0.45)
+_LOOKS, _AGAIN_NS = 6, 1_100_000_000
+#: Most cars are white, grey or black, and most others red or blue. The rarer a paint, the more evidence it needs.
+_CAR_PAINTS = np.array([{"white": 1, "grey": 1, "black": 1, "red": 0.6, "blue": 0.6}.get(c, 0.4) for c in COLOURS])
+#: Half of all vans, lorries and buses are white, and their liveries have any colour.
+_FLEET_PAINTS = np.array([{"white": 1.6, "brown": 0.4, "beige": 0.4}.get(colour, 0.7) for colour in COLOURS])
 #: The usual heights of the kinds that CLIP mixes up, and LiDAR does not.
 _KIND_HEIGHTS_M = {
     "sports car": 1.35,
@@ -40,7 +42,7 @@ def is_mono(image: Array) -> bool:
 
 
 def _colour_votes(label: str, odds: Array) -> dict[str, float]:
-    odds = odds * _VEHICLE_PAINTS if label in VEHICLES else odds
+    odds = odds * (1 if label not in VEHICLES else _CAR_PAINTS if label == "car" else _FLEET_PAINTS)
     return dict(zip(COLOURS, (odds / odds.sum()).tolist(), strict=True))
 
 
@@ -92,9 +94,9 @@ class _Seen:
         return not self.looks or (glimpse.track.label == "pedestrian" and self.best_quality < _QUALITY_FOR_DETAIL)
 
     def deserves(self, glimpse: Glimpse, stamp_ns: int) -> bool:
-        """A much better view does. So do a few as good, since light changes and one view can mislead."""
+        """A much better view does. So do a few more that are fair, since light changes and one view can mislead."""
         again = self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
-        return glimpse.quality > self.best_quality * (0.8 if again else _BETTER)
+        return glimpse.quality > self.best_quality * (0.5 if again else _BETTER)
 
 
 class Appearance:
@@ -141,7 +143,10 @@ class Appearance:
     def _looks(self, glimpses: Sequence[Glimpse]) -> list[Description]:
         shown = with_images(glimpses)
         lights = [Light(image, each.rect) for each, image in shown]
-        crops = [light.corrected(crop(image, each.rect)) for (each, image), light in zip(shown, lights, strict=True)]
+        crops = [  # The bounds of a vehicle's box have much of its neighbours in them.
+            light.corrected(crop(image, each.rect, -0.1 * (each.track.label in VEHICLES)))
+            for (each, image), light in zip(shown, lights, strict=True)
+        ]
         descriptions = []
         for (each, image), light, embedding in zip(shown, lights, self._encoder.embed(crops), strict=True):
             questions = _looks_questions(each.track.label, each.quality > _QUALITY_FOR_DETAIL)

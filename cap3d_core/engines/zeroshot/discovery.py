@@ -7,19 +7,28 @@ import numpy as np
 from cap3d_core.arrays import Array
 from cap3d_core.engines.zeroshot.clusters import cell_means, cluster
 from cap3d_core.engines.zeroshot.completion import Seed
-from cap3d_core.engines.zeroshot.shapes import BARRIER, CAR, CONE, CYCLE, LORRY, PERSON
+from cap3d_core.engines.zeroshot.shapes import BARRIER, CAR, CONE, CYCLE, LORRY, PERSON, Shape
 from cap3d_core.engines.zeroshot.sweep import Sweep
 
-#: A second gets this many seeds of things that move, and a third as many of things that do not. It bounds the time.
-_SEEDS_PER_S = 240
+#: The seeds that a second gets, which bounds the time: on whole clusters, within larger ones, and of roadworks.
+_SEEDS_PER_S = (210, 60, 70)
 #: A first cloud gets the seeds of this long.
 _FIRST_S = 2.5
 #: Barriers and cones further away than this get too few returns.
 _ROADSIDE_M = 35.0
 
+#: (N, 2) places for each shape.
+Places = dict[Shape, Array]
 
-def _from_clusters(xy: Array, heights: Array, sensor: Array) -> list[Seed]:
-    """The clusters that are of a size to be a vehicle, a person, a cycle or a cone."""
+
+def _stretches(xy: Array, heights: Array, band_m: tuple[float, float], step_m: float) -> Array:
+    """(M, 2) places about `step_m` apart, on points within a band of heights that have nothing above them."""
+    squares = np.floor(xy / min(step_m / 2, 0.5)) @ (1.0, 1e5)
+    return cell_means(xy[(heights > band_m[0]) & ~np.isin(squares, squares[heights > band_m[1]])], step_m)[0]
+
+
+def _places(xy: Array, heights: Array, sensor: Array) -> tuple[Places, Places, Places]:
+    """The three sorts that `_SEEDS_PER_S` lists."""
     member = cluster(xy, 0.35)
     order = np.argsort(member, kind="stable")
     starts = np.flatnonzero(np.diff(member[order], prepend=-1))
@@ -30,32 +39,32 @@ def _from_clusters(xy: Array, heights: Array, sensor: Array) -> list[Seed]:
     enough = counts >= np.where(extent_m < 1.3, 24, 120) / np.maximum(distance_m, 1)
     fits = {
         CAR: (extent_m > 0.6) & (extent_m < 8) & (top_m > 0.6) & ((top_m < 2.4) | (extent_m > 1.8)) & (counts > 2),
-        LORRY: (extent_m > 2.0) & (extent_m < 16) & (top_m > 2.3) & (counts > 20),
-        PERSON: (extent_m < 1.6) & (top_m > 0.9) & (top_m < 2.3) & (counts > 1),
+        LORRY: (extent_m > 2.0) & (extent_m < 20) & (top_m > 2.3) & (counts > 20),
+        PERSON: (extent_m < 1.3) & (top_m > 0.9) & (top_m < 2.3) & (counts > 1),
         CYCLE: (extent_m > 0.3) & (extent_m < 2.6) & (top_m > 0.8) & (top_m < 2.1) & (counts > 5),
-        CONE: (extent_m < 0.7) & (top_m > 0.3) & (top_m < 1.15) & (distance_m < _ROADSIDE_M),
     }
-    return [Seed(x, y, shape) for shape, fit in fits.items() for x, y in middles[fit & enough].tolist()]
-
-
-def _along_barriers(xy: Array, heights: Array, sensor: Array) -> list[Seed]:
-    """Barriers stand in rows and against other things, so every stretch with nothing tall in it is a seed."""
-    near = np.flatnonzero(np.square(xy - sensor).sum(axis=1) < _ROADSIDE_M**2)
-    xy, heights = xy[near], heights[near]
-    squares = np.floor(xy / 0.5) @ (1.0, 1e5)
-    low_lying = (heights > 0.4) & ~np.isin(squares, squares[heights > 1.5])
-    return [Seed(x, y, BARRIER) for x, y in cell_means(xy[low_lying], 1.4)[0].tolist()]
+    cones = enough & (extent_m < 0.7) & (top_m > 0.3) & (top_m < 1.15) & (distance_m < _ROADSIDE_M)
+    # People and parked cars touch each other, posts and hedges, and barriers stand in rows.
+    grouped, joined = ((extent_m > 0.9) & (counts > 8))[member], (extent_m > 7)[member]
+    near = np.square(xy - sensor).sum(axis=1) < _ROADSIDE_M**2
+    return (
+        {shape: middles[fit & enough] for shape, fit in fits.items()},
+        {
+            PERSON: _stretches(xy[grouped & near], heights[grouped & near], (1.3, 2.1), 0.8),
+            CAR: _stretches(xy[joined], heights[joined], (1.0, 2.1), 2.5),
+        },
+        {CONE: middles[cones], BARRIER: _stretches(xy[near], heights[near], (0.4, 1.5), 1.4)},
+    )
 
 
 def new_seeds(sweep: Sweep, unexplained: Array, elapsed_s: float) -> list[Seed]:
     """Each cloud takes its own sample, so that all have their turn within a few."""
     if not len(unexplained):
         return []
-    points = sweep.points[unexplained, :2], sweep.heights[unexplained], sweep.origin[:2]
-    seeds, random = _from_clusters(*points) + _along_barriers(*points), np.random.default_rng(len(unexplained))
-    chosen = []
-    most = math.ceil(_SEEDS_PER_S * min(elapsed_s, _FIRST_S))
-    for fixed, share in ((False, most), (True, most // 3)):
-        own = [seed for seed in seeds if (seed.shape in (BARRIER, CONE)) == fixed]
-        chosen += [own[index] for index in random.permutation(len(own))[:share]]
+    sorts = _places(sweep.points[unexplained, :2], sweep.heights[unexplained], sweep.origin[:2])
+    random, chosen = np.random.default_rng(len(unexplained)), []
+    for places, per_s in zip(sorts, _SEEDS_PER_S, strict=True):
+        seeds = [(x, y, shape) for shape, xy in places.items() for x, y in xy.tolist()]
+        sample = random.permutation(len(seeds))[: math.ceil(per_s * min(elapsed_s, _FIRST_S))]
+        chosen += [Seed(*seeds[index]) for index in sample]
     return chosen

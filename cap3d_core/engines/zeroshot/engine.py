@@ -102,7 +102,7 @@ class ZeroShot:
         searches = views + search_close_ups(self._detector, doubtful)
         found = lift_road_users(sweep, searches, tracks, self._completer) if searches else []
         found += self._things(sweep, views, tracks, found)
-        roadside = self._doubts.name_roadside(tracks, [each.overlay for each in views], self._attention.crops)
+        roadside = self._doubts.name_roadside(tracks, self._overlays, self._attention.crops)
         return found + roadside + misses(tracks, found, searches)
 
     def _things(

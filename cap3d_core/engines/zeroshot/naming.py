@@ -75,9 +75,11 @@ def on_tracks(
     detections = sorted(detections, key=lambda each: -each.score)
     rows = rows_of(each.box for each in detections)
     with_tracks = iou_3d(rows, rows_of(each.box for each in tracks))
-    # Furniture within surer furniture is a part of it, unless it is a chair under a table.
+    # Furniture within surer furniture, or much overlapping its like, is a part of it. Chairs go under tables.
     part = np.array([things[each.label].on_floor and each.label != "chair" for each in detections], bool)
-    within = shared_volumes(rows, rows) > 0.7 * rows[:, 3:6].prod(axis=1)[:, None]
+    shared = shared_volumes(rows, rows) / np.maximum(rows[:, 3:6].prod(axis=1)[:, None], 1e-9)
+    labels = np.array([each.label for each in detections], str)
+    within = np.where(labels[:, None] == labels, np.maximum(shared, shared.T) > 0.3, shared > 0.7)
     return [
         replace(detections[i], track_id=tracks[with_tracks[i].argmax()].id)
         if (with_tracks[i] > 0.3).any()

@@ -32,6 +32,8 @@ _BANDS = {
     ("pedestrian", "colour"): (0.5, 0.82),
     ("pedestrian", "lower_colour"): (0.1, 0.45),
 }
+#: The greatest difference between channels, in the most colourful fiftieth of a usual picture.
+_USUAL_CHROMA = 90
 _MOST_POINTS = 300
 _CORE = np.random.default_rng(0).uniform((-0.12, -0.12, 0.1), (0.12, 0.12, 0.9), (24, 3))
 _NEUTRAL = np.isin(COLOURS, ("white", "grey", "black"))
@@ -61,13 +63,17 @@ class Light:
         self._haze = 0.7 * darkest
         stretch = 255 / (255 - self._haze)
         self._gain = stretch * np.clip(100 / (np.median((around - self._haze) * stretch) + 1), 1, 4) ** 0.8
+        # Cameras differ severalfold in how vivid their pictures are, so half of the difference is taken out.
+        sample = image[:: len(image) // 32 + 1, :: len(image) // 32 + 1]
+        saturation = np.clip(np.sqrt(_USUAL_CHROMA / (np.quantile(np.ptp(sample, axis=2), 0.98) + 1)), 0.75, 1.6)
+        self._mix = saturation * np.eye(3) + (1 - saturation) / 3
         #: From 0 to 1. Blacks with a hue of their own are a flare, which paints everything.
-        self.trust = float(1 / (1 + (np.ptp(darkest) / 25) ** 4))
+        self.trust = float(1 / (1 + (np.ptp(darkest) / 35) ** 4))
 
     def corrected(self, pixels: Array) -> Array:
         """RGB bytes from the rectangle, as they would be in good light."""
         levels = ((np.arange(256)[:, None] - self._haze) * self._gain).clip(0, 255).astype(np.uint8)
-        return cv2.LUT(pixels, levels[:, None])
+        return cv2.transform(cv2.LUT(pixels, levels[:, None]), self._mix)
 
 
 def colour_evidence(glimpse: Glimpse, image: Array, light: Light, part: str) -> Array:
@@ -90,5 +96,5 @@ def colour_evidence(glimpse: Glimpse, image: Array, light: Light, part: str) -> 
     u, v = pixels[seen].astype(int).T
     shares = colour_shares(light.corrected(image[None, v, u]))
     # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
-    shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.3 * shares[_NEUTRAL].sum()
+    shares[_NEUTRAL] = 0.3 * shares[_NEUTRAL] + 0.25 * shares[_NEUTRAL].sum()
     return (shares + 0.02 + 0.15 / len(u)) ** 1.3
