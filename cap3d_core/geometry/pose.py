@@ -73,7 +73,7 @@ class Pose:
     def apply(self, points: Array) -> Array:
         """Transform (..., 3) points. float32 stays float32."""
         if getattr(points, "dtype", None) == np.float32:
-            matrix = np.column_stack([self.rotation, self.translation]).astype(np.float32)
+            matrix = np.column_stack([self.rotation, self.translation]).astype(np.float32, order="C")
             return _apply(matrix, np.ascontiguousarray(points).reshape(-1, 3)).reshape(points.shape)
         return points @ self.rotation.T + self.translation
 

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -26,7 +25,6 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.geometry.box import Box
-from cap3d_core.geometry.camera import Pinhole
 from cap3d_core.sensors.frame import Frame, View
 from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
@@ -57,14 +55,20 @@ class ZeroShot:
     def warm_up(self) -> None:
         """Compile and load everything that the first frame would otherwise wait for."""
         points = np.random.default_rng(0).uniform((-20, -20, 0), (20, 20, 1.5), (2000, 3)).astype(np.float32)
-        track = TrackState(0, "car", 1.0, Box((10, 0, 1), (4, 2, 2)), None, None, 1.0, True)
-        follow(Sweep(Frame(0, "", points), 30.0), [track, replace(track, id=1, label="bench")], self._completer, 1.0)
-        Pinhole(1, 1, 0, 0, 1, 1).bounds(track.box.corners())
-        picture = np.zeros((384, 1024, 3), np.uint8)
+        picture = np.full((384, 1024, 3), (90, 100, 120), np.uint8)
+        ahead = [(0, -1, 0, 0), (0, 0, -1, 1), (1, 0, 0, 0), (0, 0, 0, 1)]
+        frame = Frame(0, "", points, (View.from_arrays("", picture, [(800, 0, 512), (0, 800, 192), (0, 0, 1)], ahead),))
+        tracks = [TrackState(0, "car", 0.5, Box((4, 0, 1), (4, 2, 2)), None, None, 1.0, True)]
+        sweep = self._newest = Sweep(frame, 30.0)
+        trusted_out_of_sight(follow(sweep, tracks, self._completer, 1.0), frame.views)
+        self.detect(frame, tracks)
+        self.describe(frame, tracks)
         for rows in range(SHEET_ROWS):
             self._detector.search(blank_sheet(rows + 1), 1.0)
         for count in (1, 2, 3, 4):
             self._encoder.embed([picture] * count)
+        self._newest = None
+        self.reset()
 
     def _sweep(self, frame: Frame, newest: Sweep | None) -> Sweep:
         if newest and newest.frame is frame:

@@ -11,58 +11,20 @@ from scipy.special import expit, logit
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot import evidence
-from cap3d_core.engines.zeroshot.clusters import cell_means
-from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
+from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou, shared_pixels
-from cap3d_core.engines.zeroshot.following import by_shape, detection_of, is_solid
+from cap3d_core.engines.zeroshot.following import by_shape
 from cap3d_core.engines.zeroshot.searches import Search
-from cap3d_core.engines.zeroshot.shapes import CYCLE, PERSON, Shape, kin_of, shapes_of
+from cap3d_core.engines.zeroshot.shapes import kin_of, shapes_of
+from cap3d_core.engines.zeroshot.suggestions import suggested_boxes
 from cap3d_core.engines.zeroshot.sweep import Sweep
-from cap3d_core.geometry.box import Box, rows_of
+from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, iou_3d
 from cap3d_core.scene import CYCLES, VEHICLES
 
-_SEEDS_PER_SPOT = 5
-_LEAST_LIKENESS = -7.0
 _LEAST_FIT, _GOOD_FIT = 0.25, 0.65
 _LEAST_ODDS = -2.5
 _PERSONAL_SPACE_M = 0.4
-
-
-def _shapes(spot: Spot) -> tuple[Shape, ...]:
-    return shapes_of(spot.label) + (CYCLE,) * (spot.label == "pedestrian" and spot.score > 0.5)
-
-
-def _seeds(search: Search, spot: Spot) -> list[Seed]:
-    """Places behind a spot where its class would look about as tall as the spot is."""
-    sweep, (left, top, right, bottom) = search.overlay.sweep, spot.rect
-    dots = search.overlay.within(spot.rect + np.array([-1, -1, 1, 1]) * 0.05 * (right - left))
-    heights, seeds = sweep.heights[dots.indices], []
-    margin = 6 / search.zoom
-    cut_off = top < search.region[1] + margin or bottom > search.region[3] - margin
-    for shape in _shapes(spot):
-        share = (bottom - top) * dots.depths / search.overlay.view.lens.fy / shape.size[2]
-        # A spot is shorter than its object where the lower part is hidden, and taller where the roof is in view.
-        possible = (share > (0.1 if cut_off else 0.35)) & (share < 2.0) & (heights < 1.6 * shape.size[2])
-        if possible.any():
-            xy = cell_means(sweep.points[dots.indices[possible], :2], 7 * shape.cell_m)[0]
-            seeds += [Seed(x, y, shape) for x, y in xy[:_SEEDS_PER_SPOT].tolist()]
-    return seeds
-
-
-def _plain_person(search: Search, spot: Spot) -> Candidate | None:
-    """A box at the points in the middle of a spot, for people who sit or stand in a crowd, whom the network misses."""
-    sweep, (left, top, right, bottom) = search.overlay.sweep, spot.rect
-    middle = np.array([0.8 * left + 0.2 * right, top, 0.2 * left + 0.8 * right, 0.3 * top + 0.7 * bottom])
-    indices, _, depths = search.overlay.within(middle)
-    if len(indices) < 5:
-        return None
-    own = indices[np.abs(depths - np.quantile(depths, 0.4)) < 0.4]
-    if len(own) < 0.4 * len(indices) or not 0.95 < (height_m := float(sweep.heights[own].max()) + 0.1) < 2.1:
-        return None
-    x, y, _ = sweep.points[own].mean(axis=0)
-    floor_m = sweep.ground.at(np.array([[x, y]]))[0]
-    return Candidate(PERSON, Box.from_row([x, y, floor_m + height_m / 2, *PERSON.size[:2], height_m, 0]), -2.0, 0.3)
 
 
 def fits_of(search: Search, spots: Sequence[Spot], rows: Array) -> Array:
@@ -87,15 +49,6 @@ def same_places(a: Array, b: Array) -> Array:
     return np.where(small, cdist(a[:, :2], b[:, :2]) < _PERSONAL_SPACE_M, iou_3d(a, b) > 0.3)
 
 
-def _suggested(sweep: Sweep, open_spots: Sequence[tuple[Search, Spot]], completer: Completer) -> list[Detection]:
-    """Boxes for the points behind spots."""
-    seeds = [seed for search, spot in open_spots for seed in _seeds(search, spot)]
-    seeds = list({(s.shape, s.x // (4 * s.shape.cell_m), s.y // (4 * s.shape.cell_m)): s for s in seeds}.values())
-    plain = [_plain_person(*each) for each in open_spots if each[1].label == "pedestrian" and each[1].score > 0.9]
-    candidates = (*completer.settle(sweep, seeds, _LEAST_LIKENESS), *plain)
-    return [detection_of(each) for each in candidates if each and is_solid(sweep, each.box)]
-
-
 def _pairs(
     search: Search, spots: Sequence[Spot], boxes: Sequence[Detection], rows: Array
 ) -> list[tuple[float, Spot, int]]:
@@ -117,13 +70,9 @@ def _label(spot: Spot, found: Detection) -> str:
     length_m, _, height_m = found.box.size
     if found.label not in VEHICLES:
         return spot.label if kin_of(spot.label) == kin_of(found.label) else found.label
-    return (
-        "car"
-        if length_m < 5.6 and height_m < 2.1
-        else "truck"
-        if spot.label == "car" and length_m > 6.5
-        else spot.label
-    )
+    if length_m < 5.6 and height_m < 2.1:
+        return "car"
+    return "truck" if spot.label == "car" and length_m > 6.5 else spot.label
 
 
 def _assign(pairs: list[tuple[float, Spot, int]], boxes: Sequence[Detection], rows: Array) -> list[Detection]:
@@ -175,7 +124,7 @@ def lift_road_users(
         fits = fits_of(search, own, rows) * alike(own, likely)
         open_spots += [(search, spot) for spot, row in zip(own, fits, strict=True) if row.max(initial=0) < _GOOD_FIT]
 
-    boxes = known + _suggested(sweep, open_spots, completer)
+    boxes = known + suggested_boxes(sweep, open_spots, completer)
     if not boxes:
         return []
     rows = rows_of(each.box for each in boxes)
