@@ -60,7 +60,9 @@ def _match(detections: Sequence[Detection], tracks: Sequence[TrackState]) -> dic
     found, known = rows_of(each.box for each in detections), rows_of(each.box for each in tracks)
     offsets = found[:, None, :3] - known[None, :, :3]  # (D, T, 3)
     sigmas = np.hypot.outer([each.sigma_m for each in detections], [each.sigma_m for each in tracks])
-    gates_m = 2.5 * np.minimum(sigmas, 2.5) + known[:, 3:5].mean(axis=1) / 2
+    # A track that this cloud has measured already is where its points are, however unsure its far side is.
+    coasting = [each.unseen_s > 0 for each in tracks]
+    gates_m = 2.5 * np.minimum(sigmas, 2.5) * coasting + known[:, 3:5].mean(axis=1) / 2
     # Vehicles do not move sideways, and the next lane is only a few metres away.
     across_m = np.abs(offsets[..., 1] * np.cos(known[:, 6]) - offsets[..., 0] * np.sin(known[:, 6]))
     possible = (across_m < 2.2) & np.equal.outer(_families(detections), _families(tracks))
@@ -123,7 +125,9 @@ class Tracker:
             filled > np.where(related & ~np.outer(on_foot, on_foot), 0.4, 0.7),
             iou_3d(rows, rows) > np.where(related, 0.25, 0.6),
         )
-        for i, j in np.argwhere(np.triu(clash, 1)):
+        # Two doubtful readings of the same points may wait for a camera to choose.
+        reported = np.array([track.score >= self._min_score for track in tracks], bool)
+        for i, j in np.argwhere(np.triu(clash & (related | np.logical_or.outer(reported, reported)), 1)):
             first, second = tracks[i], tracks[j]
             if first.id not in self._tracks or second.id not in self._tracks:
                 continue

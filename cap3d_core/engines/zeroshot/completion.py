@@ -27,6 +27,8 @@ OFFSET_CELLS = 4
 #: Batches are padded to a multiple of this, since each new batch size costs a compilation.
 _BATCH = 8
 _LONGEST_M = 19.5
+#: An object may look this much less likely from its edge than from its middle.
+_EDGE_LIKENESS = 2.0
 
 
 def split(outputs: Any) -> tuple[Any, ...]:
@@ -83,9 +85,9 @@ def _define() -> Definition:
 
 
 class Completer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, threads: int = 0) -> None:
         key = f"completion {hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()}"
-        self._network = load_network(key, _define, settings, threads=1)
+        self._network = load_network(key, _define, settings, threads)
 
     def _run(self, patches: Array, shapes: Array) -> Array:
         outputs = []
@@ -95,14 +97,16 @@ class Completer:
             outputs.append(self._network(patches[batch], shapes[batch])[0][:count])
         return np.concatenate(outputs)
 
-    def complete(self, sweep: Sweep, seeds: Sequence[Seed]) -> list[Candidate]:
-        """One candidate for each seed."""
+    def complete(self, sweep: Sweep, seeds: Sequence[Seed], mirror: bool = False) -> list[Candidate]:
+        """One candidate for each seed. With `mirror`, its likeness is steadied by that of its mirror image."""
         if not seeds:
             return []
         xy, cell_m = np.array([(seed.x, seed.y) for seed in seeds]), np.array([seed.shape.cell_m for seed in seeds])
         patches, bearings = draw_patches(sweep, xy, cell_m)
-        outputs = self._run(patches, np.array([SHAPES.index(seed.shape) for seed in seeds], np.int64))
-        presence, log_error, bottom_m, log_sizes, logits, rests, offsets, fronts = split(outputs)
+        shapes = np.array([SHAPES.index(seed.shape) for seed in seeds], np.int64)
+        presence, log_error, bottom_m, log_sizes, logits, rests, offsets, fronts = split(self._run(patches, shapes))
+        if mirror:
+            presence = (presence + split(self._run(patches[:, :, ::-1], shapes))[0]) / 2
 
         yaws = bearings[:, None] + (np.arange(HEADINGS) + rests) * HEADING_STEP  # (P, HEADINGS)
         before = np.array([np.nan if seed.yaw is None else seed.yaw for seed in seeds])[:, None]
@@ -125,11 +129,10 @@ class Completer:
 
     def settle(self, sweep: Sweep, seeds: Sequence[Seed], least: float) -> list[Candidate]:
         """Complete seeds that may be on an object's edge, then look again from the middle of each that is likely."""
-        first = sorted(
-            (each for each in self.complete(sweep, seeds) if each.likeness > least), key=lambda c: -c.likeness
-        )
+        first = [each for each in self.complete(sweep, seeds) if each.likeness > least - _EDGE_LIKENESS]
+        first.sort(key=lambda each: -each.likeness)
         middles: dict[tuple[Shape, int, int], Seed] = {}
         for each in first:
             (x, y, _), spacing_m = each.box.center, 3 * each.shape.cell_m
             middles.setdefault((each.shape, round(x / spacing_m), round(y / spacing_m)), Seed(x, y, each.shape))
-        return [each for each in self.complete(sweep, list(middles.values())) if each.likeness > least]
+        return [each for each in self.complete(sweep, list(middles.values()), mirror=True) if each.likeness > least]

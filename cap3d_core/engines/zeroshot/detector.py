@@ -14,7 +14,7 @@ from cap3d_core.scene import CYCLES, VEHICLES
 from cap3d_core.settings import Settings
 
 #: The detector's time is in proportion to its input, which is kept to about this many pixels.
-PIXELS = 380_000
+PIXELS = 300_000
 _STRIDE = 32
 _LEAST_SCORE = 0.1
 _RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "tv": "screen", "dining table": "table"}

@@ -13,7 +13,7 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 #: The seeds that a second gets, which bounds the time: on whole clusters, within larger ones, and of roadworks.
 _SEEDS_PER_S = (210, 60, 70)
 #: A first cloud gets the seeds of this long.
-_FIRST_S = 2.5
+_FIRST_S = 3.5
 #: Barriers and cones further away than this get too few returns.
 _ROADSIDE_M = 35.0
 

@@ -15,11 +15,10 @@ from cap3d_core.engines.zeroshot.lifting import alike, fits_of, same_places
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.engines.zeroshot.searches import Search
-from cap3d_core.engines.zeroshot.shapes import shapes_of
+from cap3d_core.engines.zeroshot.shapes import ROADSIDE, shapes_of
 from cap3d_core.geometry.box import rows_of
+from cap3d_core.scene import VEHICLES
 
-#: The detector has no class for these, so CLIP judges them.
-_ROADSIDE = ("barrier", "traffic_cone")
 #: A second look could change nothing for a track with lower shape odds, or a higher score.
 _HOPELESS_ODDS, _SURE_SCORE = -3.2, 0.75
 _LEAST_QUALITY = 8.0
@@ -44,7 +43,7 @@ def misses(tracks: Sequence[TrackState], found: Sequence[Detection], searches: S
     missed = [
         track
         for track, seen in zip(tracks, same, strict=True)
-        if track.id not in taken and track.label not in _ROADSIDE and not seen.any()
+        if track.id not in taken and track.label not in ROADSIDE and not seen.any()
     ]
     rows = rows_of(each.box for each in missed)
     plainness, covered = np.zeros((2, len(missed)))
@@ -55,7 +54,8 @@ def misses(tracks: Sequence[TrackState], found: Sequence[Detection], searches: S
         plainness = np.maximum(plainness, large * search.overlay.visibility(rows, rects))
         shared = shared_pixels(np.array([spot.rect for spot in spots]).reshape(-1, 4), rects) * alike(spots, missed)
         covered = np.maximum(covered, (shared.sum(axis=0) / np.maximum(areas(rects), 1)).clip(0, 1))
-    odds = evidence.COVERED * covered + evidence.MISSED * plainness * (1 - covered)
+    against = np.array([evidence.MISSED if each.label in VEHICLES else evidence.MISSED_SMALL for each in missed])
+    odds = evidence.COVERED * covered + against * plainness * (1 - covered)
     weights = np.maximum(plainness, 0.5 * covered)
     return [_verdict(*each) for each in zip(missed, odds.tolist(), weights.tolist(), strict=True) if each[2] > 0.1]
 
@@ -89,13 +89,13 @@ class Doubts:
     ) -> list[tuple[Glimpse, Array]]:
         """The road users that the detector should see close up, given what its `searches` of whole views found."""
         self._looked = {each.id: self._looked[each.id] for each in tracks if each.id in self._looked}
-        tracks = [each for each in tracks if most and shapes_of(each.label) and each.label not in _ROADSIDE]
+        tracks = [each for each in tracks if most and shapes_of(each.label) and each.label not in ROADSIDE]
         rows = rows_of(each.box for each in tracks)
         found = sum((_sure_spots(search, tracks, rows) for search in searches), np.zeros(len(tracks)))
         return self._choose([each for each, seen in zip(tracks, found, strict=True) if not seen], overlays, most)
 
     def name_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
-        shown = self._choose([each for each in tracks if each.label in _ROADSIDE], overlays, most)
+        shown = self._choose([each for each in tracks if each.label in ROADSIDE], overlays, most)
         embeddings = self._encoder.embed([crop(image, each.rect, 0.3) for each, image in shown])
         return [
             _verdict(each.track, evidence.of_naming(self._phrases.ask("roadside", embedding)[each.track.label]), 1.0)

@@ -42,7 +42,7 @@ class ZeroShot:
         # The largest first: compiling one takes several times its size, on top of those that are loaded.
         self._encoder = ImageEncoder(settings, threads)
         self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
-        self._detector, self._completer = Detector(settings, threads), Completer(settings)
+        self._detector, self._completer = Detector(settings, threads), Completer(settings, 1 if realtime else 0)
         self.reset()
 
     def reset(self) -> None:

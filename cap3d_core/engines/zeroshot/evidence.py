@@ -13,21 +13,25 @@ from cap3d_core.engines.zeroshot.shapes import Shape
 HIDDEN, SEEN_THROUGH = -7.0, -10.0
 #: Added to the shape odds where no camera can be asked, and LiDAR has to do.
 ALONE = 0.5
-#: A detector often sees one object where a second stands behind it. Otherwise a plain view with no spot counts against.
-COVERED, MISSED = 0.7, -3.0
+#: A detector often sees one object where a second stands behind it.
+COVERED = 0.7
+#: A plain view with no spot: of a vehicle, and of anything smaller, which the detector misses more often.
+MISSED, MISSED_SMALL = -3.0, -2.0
 #: The spot of a person may be a rider whose cycle the detector missed.
 UNSEEN_CYCLE = -1.0
+#: A close-up is framed on what already looks like an object, so the detector is quicker to agree.
+CLOSE_UP = -0.7
 
 
 def of_points(shape: Shape, likeness: float) -> float:
-    """The network learned from simulated streets, so it is only half believed, and never to the last degree."""
-    return shape.prior + 0.5 * min(max(likeness, -5.0), 8.0)
+    """The network learned from simulated streets, so it is only partly believed, and never to the last degree."""
+    return shape.prior + 0.6 * min(max(likeness, -4.0), 7.0)
 
 
 def of_spots(scores: Array, fits: Array, in_front: Array) -> Array:
     """From the detector's scores, each box's fit to its spot, and the share of the spot's points before the box."""
     odds = logit(scores).clip(max=5)
-    return 3.3 + np.minimum(0.5 * odds, odds) + 5 * (np.minimum(fits, 0.8) - 0.7) - 2.5 * in_front
+    return 3.5 + np.minimum(0.5 * odds, odds) + 5 * (np.minimum(fits, 0.8) - 0.7) - 2.5 * in_front
 
 
 def of_naming(chance: float) -> float:

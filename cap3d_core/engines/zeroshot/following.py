@@ -10,7 +10,7 @@ from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot import evidence
 from cap3d_core.engines.zeroshot.completion import Candidate, Completer, Seed
 from cap3d_core.engines.zeroshot.discovery import new_seeds
-from cap3d_core.engines.zeroshot.shapes import shape_of, shapes_of
+from cap3d_core.engines.zeroshot.shapes import ROADSIDE, shape_of, shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.geometry.iou import footprint_overlaps, keep_distinct
@@ -18,7 +18,7 @@ from cap3d_core.language.facts import Motion
 from cap3d_core.sensors.frame import View
 
 #: The likeness that keeps a track in its place, and that which starts one.
-_FOLLOWED_LIKENESS, _NEW_LIKENESS = -2.0, -0.5
+_FOLLOWED_LIKENESS, _NEW_LIKENESS = -2.0, -0.7
 #: A track that stands still is measured this often: if it is too doubtful to report, and if it is reported.
 _STILL_PERIOD_S = (0.35, 0.15)
 
@@ -80,11 +80,14 @@ def _discover(sweep: Sweep, known: Sequence[Box], completer: Completer, elapsed_
     unexplained = sweep.raised & (sweep.heights < 2.6)
     for box in known:
         unexplained[sweep.inside(box, 0.3)] = False
-    candidates = completer.settle(sweep, new_seeds(sweep, np.flatnonzero(unexplained), elapsed_s), _FOLLOWED_LIKENESS)
-    new = [detection_of(each) for each in candidates if each.likeness > _NEW_LIKENESS and is_solid(sweep, each.box)]
+    seeds = new_seeds(sweep, np.flatnonzero(unexplained), elapsed_s)
+    new = [detection_of(each) for each in completer.settle(sweep, seeds, _NEW_LIKENESS) if is_solid(sweep, each.box)]
     new.sort(key=lambda each: -(each.shape_odds or 0))
     rows = rows_of([*known, *(each.box for each in new)])
-    return [new[index - len(known)] for index in keep_distinct(footprint_overlaps(rows) > 0.3) if index >= len(known)]
+    # Barriers side by side look like a car, and a cone like a child. Both readings go on, for the cameras to choose.
+    sorts = np.array([0] * len(known) + [1 if each.label in ROADSIDE else -1 for each in new])
+    kept = keep_distinct((footprint_overlaps(rows) > 0.3) & (np.outer(sorts, sorts) >= 0))
+    return [new[index - len(known)] for index in kept if index >= len(known)]
 
 
 def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer, elapsed_s: float) -> list[Detection]:

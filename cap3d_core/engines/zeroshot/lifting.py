@@ -58,10 +58,15 @@ def _pairs(
         [spot.label == "pedestrian" and spot.score > 0.5 for spot in spots],
         [each.label in CYCLES and each.box.size[2] > 1.35 for each in boxes],
     )
+    if riders.any():  # The spot is then of the upper part of the middle of the box.
+        saddles = np.column_stack(
+            [rows[:, :2], rows[:, 2] + 0.07 * rows[:, 5], rows[:, 3:6] * (0.55, 1, 0.86), rows[:, 6]]
+        )
+        fits = np.where(riders, fits_of(search, spots, saddles), fits)
     i, j = np.nonzero((fits > _LEAST_FIT) & (alike(spots, boxes) | riders))
     scores, rects = np.array([spot.score for spot in spots]), np.array([spot.rect for spot in spots])
     odds = evidence.of_spots(scores[i], fits[i, j], search.overlay.in_front(rows[j], rects[i]))
-    odds += evidence.UNSEEN_CYCLE * riders[i, j]
+    odds += evidence.UNSEEN_CYCLE * riders[i, j] + evidence.CLOSE_UP * search.close_up
     return list(zip(odds.tolist(), (spots[each] for each in i.tolist()), j.tolist(), strict=True))
 
 

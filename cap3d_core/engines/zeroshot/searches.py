@@ -27,6 +27,7 @@ class Search:
     spots: list[Spot]
     #: The detector's pixels to one of the image's.
     zoom: float
+    close_up: bool = False
 
     def rects(self, rows: Array) -> Array:
         """(N, 4) where (N, 7) boxes would show in the region. A person fills only the middle of their box."""
@@ -85,7 +86,7 @@ def search_close_ups(detector: Detector, shown: Sequence[tuple[Glimpse, Array]])
         on_tile = shared_pixels(np.hstack([corners, corners + _TILE]), rects) > 0.85 * areas(rects)
         for (each, _), (_, region, zoom), corner, own in zip(batch, tiles, corners, on_tile, strict=True):
             found = [spots[n].scaled(1 / zoom, region[:2] - corner / zoom) for n in np.flatnonzero(own)]
-            searches.append(Search(each.overlay, region.clip(0, each.overlay.whole[[2, 3, 2, 3]]), found, zoom))
+            searches.append(Search(each.overlay, region.clip(0, each.overlay.whole[[2, 3, 2, 3]]), found, zoom, True))
     return searches
 
 

@@ -15,7 +15,7 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.geometry.box import Box
 
 _SEEDS_PER_SPOT = 5
-_LEAST_LIKENESS = -7.0
+_LEAST_LIKENESS = -5.5
 
 
 def _shapes(spot: Spot) -> tuple[Shape, ...]:
