@@ -1,8 +1,9 @@
 """Colour, kind, clothing and place, from each track's best views."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,14 +16,17 @@ from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.scene import CYCLES, ROAD_CLASSES, VEHICLES
-from cap3d_core.sensors.frame import Frame, View
+from cap3d_core.sensors.frame import Frame
 
 _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
-_LOOKS, _AGAIN_NS = 6, 1_100_000_000
+#: A colour with less than this share of the votes gets more looks: so many at most, and so far apart.
+_SETTLED, _LOOKS, _AGAIN_NS = 0.6, 8, 900_000_000
 #: Most cars are white, grey or black, and most others red or blue. The rarer a paint, the more evidence it needs.
-_CAR_PAINTS = np.array([{"white": 1, "grey": 1, "black": 1, "red": 0.6, "blue": 0.6}.get(c, 0.4) for c in COLOURS])
+_CAR_PAINTS = np.array(
+    [{"white": 1, "grey": 1.1, "black": 0.85, "red": 0.55, "blue": 0.45}.get(c, 0.35) for c in COLOURS]
+)
 #: Half of all vans, lorries and buses are white, and their liveries have any colour.
 _FLEET_PAINTS = np.array([{"white": 1.6, "brown": 0.4, "beige": 0.4}.get(colour, 0.7) for colour in COLOURS])
 #: The usual heights of the kinds that CLIP mixes up, and LiDAR does not.
@@ -41,8 +45,8 @@ def is_mono(image: Array) -> bool:
     return bool(np.abs(np.diff(sample, axis=2)).max() <= 2)
 
 
-def _colour_votes(label: str, odds: Array) -> dict[str, float]:
-    odds = odds * (1 if label not in VEHICLES else _CAR_PAINTS if label == "car" else _FLEET_PAINTS)
+def _colour_votes(label: str, odds: Array, light: Light) -> dict[str, float]:
+    odds = (odds * (1 if label not in VEHICLES else _CAR_PAINTS if label == "car" else _FLEET_PAINTS)) ** light.trust
     return dict(zip(COLOURS, (odds / odds.sum()).tolist(), strict=True))
 
 
@@ -69,7 +73,7 @@ def _paint(glimpses: Sequence[Glimpse]) -> list[Description]:
     for each, image in with_images(glimpses):
         if not is_mono(image):
             light = Light(image, each.rect)
-            votes = _colour_votes(each.track.label, colour_evidence(each, image, light, "colour") ** light.trust)
+            votes = _colour_votes(each.track.label, colour_evidence(each, image, light, "colour"), light)
             weight = light.trust * (1 + min(each.quality, _LEAST_QUALITY) / 2)
             descriptions.append(Description(each.track.id, {"colour": votes}, weight))
     return descriptions
@@ -82,21 +86,25 @@ class _Seen:
     best_quality: float = 0.0
     looks: int = 0
     looked_ns: int = 0
-    painted: bool = False
+    painted_ns: int | None = None
     placed_at: tuple[float, ...] = (math.inf,) * 3
+    colours: Counter[str] = field(default_factory=Counter)
 
-    @property
-    def described(self) -> bool:
-        return self.painted or self.looks > 0
+    def deserves_look(self, glimpse: Glimpse, stamp_ns: int) -> bool:
+        """A much better view does. While the colour is in doubt, so do fair ones, since light changes."""
+        in_doubt = max(self.colours.values(), default=0) < _SETTLED * self.colours.total()
+        again = in_doubt and self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
+        return glimpse.quality > max(_LEAST_QUALITY, self.best_quality * (0.5 if again else _BETTER))
 
-    def wants_paint(self, glimpse: Glimpse) -> bool:
+    def deserves_paint(self, glimpse: Glimpse, stamp_ns: int) -> bool:
         """Until CLIP has looked; and for people, whose clothes it judges poorly, until it has had a good view."""
-        return not self.looks or (glimpse.track.label == "pedestrian" and self.best_quality < _QUALITY_FOR_DETAIL)
+        wanted = not self.looks or (glimpse.track.label == "pedestrian" and self.best_quality < _QUALITY_FOR_DETAIL)
+        due = self.painted_ns is None or stamp_ns - self.painted_ns > _AGAIN_NS
+        return wanted and due and len(glimpse.overlay.sweep.inside(glimpse.track.box)) > 1
 
-    def deserves(self, glimpse: Glimpse, stamp_ns: int) -> bool:
-        """A much better view does. So do a few more that are fair, since light changes and one view can mislead."""
-        again = self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
-        return glimpse.quality > self.best_quality * (0.5 if again else _BETTER)
+    def deserves_place(self, glimpse: Glimpse, where: Array) -> bool:
+        placeable = glimpse.overlay.sweep.indoors or glimpse.track.label in ROAD_CLASSES
+        return placeable and glimpse.quality > _QUALITY_FOR_DETAIL and math.dist(where, self.placed_at) > _MOVED_M
 
 
 class Appearance:
@@ -105,40 +113,35 @@ class Appearance:
         self._seen: dict[int, _Seen] = {}
 
     def describe(
-        self,
-        frame: Frame,
-        tracks: Sequence[TrackState],
-        overlays: Sequence[Overlay],
-        budget: int,
-        at_hand: Sequence[View],
+        self, frame: Frame, tracks: Sequence[TrackState], overlays: Sequence[Overlay], budget: int
     ) -> list[Description]:
-        """Spend `budget` crops on the views that add most, and what is left, or one more, on places.
-
-        A track that has been described once waits for a view `at_hand`, whose image is decoded anyway.
-        """
+        """Spend `budget` crops on the views that add most, and what is left, or one more, on places."""
         seen = self._seen = {each.id: self._seen.get(each.id) or _Seen() for each in tracks}
-        cheap = [overlay for overlay in overlays if overlay.view in at_hand]
-        glimpses = best_glimpses([each for each in tracks if each.reported and seen[each.id].described], cheap)
-        glimpses += best_glimpses([each for each in tracks if each.reported and not seen[each.id].described], overlays)
+        # Without a budget, only the tracks that are new get a first colour.
+        wanted = [each for each in tracks if each.reported and (budget or seen[each.id] == _Seen())]
+        glimpses = best_glimpses(wanted, overlays)
         glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
         to_look: list[Glimpse] = []
         to_place, to_paint = [], []
         for each in glimpses:
             record, where = seen[each.track.id], (frame.odom_T_base or Pose()).apply(np.array(each.track.box.center))
-            if len(to_look) < budget and each.quality > _LEAST_QUALITY and record.deserves(each, frame.stamp_ns):
+            if len(to_look) < budget and record.deserves_look(each, frame.stamp_ns):
                 to_look.append(each)
                 record.best_quality = max(record.best_quality, each.quality)
                 record.looks, record.looked_ns = record.looks + 1, frame.stamp_ns
-            elif record.wants_paint(each) and len(each.overlay.sweep.inside(each.track.box)) > 1:
+            elif record.deserves_paint(each, frame.stamp_ns):
                 to_paint.append(each)
-                record.painted = True
-            placeable = each.overlay.sweep.indoors or each.track.label in ROAD_CLASSES
-            if placeable and each.quality > _QUALITY_FOR_DETAIL and math.dist(where, record.placed_at) > _MOVED_M:
+                record.painted_ns = frame.stamp_ns
+            if budget and record.deserves_place(each, where):
                 to_place.append((each, where))
         to_place = to_place[: max(budget - len(to_look), 1)]
         for each, where in to_place:
             seen[each.track.id].placed_at = tuple(where)
-        return self._looks(to_look) + self._places([each for each, _ in to_place]) + _paint(to_paint)
+        looks = self._looks(to_look)
+        for look in looks:
+            votes = look.votes.get("colour", {})
+            seen[look.track_id].colours.update({word: share * look.weight for word, share in votes.items()})
+        return looks + self._places([each for each, _ in to_place]) + _paint(to_paint)
 
     def _looks(self, glimpses: Sequence[Glimpse]) -> list[Description]:
         shown = with_images(glimpses)
@@ -156,7 +159,7 @@ class Appearance:
                 odds = (np.array(list(votes.pop(part).values())) + 0.01) ** min(each.quality / _QUALITY_FOR_DETAIL, 1)
                 if not is_mono(image):
                     odds *= colour_evidence(each, image, light, part)
-                    votes[part] = _colour_votes(each.track.label, odds**light.trust)
+                    votes[part] = _colour_votes(each.track.label, odds, light)
             if "kind" in votes:
                 votes["kind"] = _kind_votes(votes["kind"], each.track.box.size[2])
             descriptions.append(Description(each.track.id, votes, each.quality * light.trust))

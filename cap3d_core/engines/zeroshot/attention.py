@@ -1,29 +1,45 @@
-"""Where the detector should look next. It is the dearest step, and tracks carry on between its visits."""
+"""Where the networks should look next, and how much. They are the dearest steps, and tracks carry on between them."""
 
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from cap3d_core.engines.interface import TrackState
 from cap3d_core.engines.zeroshot.searches import SHEET_COLUMNS, SHEET_ROWS
+from cap3d_core.geometry.box import rows_of
 from cap3d_core.sensors.frame import Frame, View
 
-#: The other work that goes with one search of a view: crops for each of CLIP's jobs, and close-ups for the detector.
-_CROPS_PER_SEARCH, _CLOSE_UPS_PER_SEARCH = 2.5, 7.0
+
+@dataclass
+class _Allowance:
+    """Work that goes with the searches. Each call of a network has a fixed cost, so it is saved up for a batch."""
+
+    per_search: float
+    batch: int
+    most: int
+    _credit: float = 0.0
+
+    def draw(self, searches: float) -> int:
+        self._credit = min(self._credit + searches * self.per_search, self.most)
+        count = int(self._credit / self.batch) * self.batch
+        self._credit -= count
+        return count
 
 
 class Attention:
     def __init__(self, searches_per_s: float, realtime: bool) -> None:
-        self._searches_per_s = searches_per_s
+        self._searches_per_s, self._realtime = searches_per_s, realtime
         # Live, results are wanted as they come, and not after all the cameras.
-        self._most_views, self._most_crops, sheets = (1, 4, 1) if realtime else (sys.maxsize, 32, 2)
-        self._most_close_ups = sheets * SHEET_ROWS * SHEET_COLUMNS
+        self._most_views, most_crops, sheets = (1, 4, 1) if realtime else (sys.maxsize, 32, 2)
+        self._crops = _Allowance(2.5, 4, most_crops)
+        self._close_ups = _Allowance(6.0, 2 * SHEET_COLUMNS, sheets * SHEET_ROWS * SHEET_COLUMNS)
         self._searched_ns: dict[str, int] = {}
         self._checked: set[int] = set()
         self._last_ns: int | None = None
-        self._credit = self._close_up_credit = 0.0
+        self._credit = 0.0
         #: How many crops each of CLIP's jobs may take in this frame, and how many close-ups the detector may.
         self.crops = self.close_ups = 0
         #: The cameras whose last image could not be decoded.
@@ -33,14 +49,12 @@ class Attention:
         """Every camera at first; then those that have waited longest, or see tracks that none has checked."""
         earned = math.inf if self._last_ns is None else (frame.stamp_ns - self._last_ns) / 1e9 * self._searches_per_s
         self._last_ns, self._credit = frame.stamp_ns, min(self._credit + earned, len(frame.views))
-        self.crops = math.ceil(min(earned * _CROPS_PER_SEARCH, self._most_crops))
-        # A sheet has a fixed cost, so the credit for two rows is saved up.
-        self._close_up_credit = min(self._close_up_credit + earned * _CLOSE_UPS_PER_SEARCH, self._most_close_ups)
-        rows = int(self._close_up_credit / SHEET_COLUMNS)
-        self.close_ups = rows * SHEET_COLUMNS if rows > 1 else 0
-        self._close_up_credit -= self.close_ups
+        # Live, this thread holds up no result, so it may spend more on what is new.
+        extra = 3 * earned if self._realtime else earned
+        self.crops, self.close_ups = self._crops.draw(extra), self._close_ups.draw(extra)
+
         self._checked &= {track.id for track in tracks}
-        centres = np.array([track.box.center for track in tracks]).reshape(-1, 3)
+        centres = rows_of(track.box for track in tracks)[:, :3]
         interest = np.array([0.1 if track.id in self._checked else track.score * 3 for track in tracks])
         in_view = {view.name: view.project(centres)[1] for view in frame.views}
 

@@ -70,7 +70,7 @@ def define_detector(name: str) -> Definition:
         example=(torch.zeros(1, *(size or (192, 320)), 3, dtype=torch.uint8),),
         shapes=((-1, -1, -1, 3) if size is None else (1, *size, 3),),
         notes={"labels": labels, "size": size},
-        int8=Int8("backbone", (224, 320)) if size is None else None,
+        int8=Int8(r"backbone|coder\.layers.*mlp", (224, 320)) if size is None else None,
     )
 
 

@@ -83,7 +83,7 @@ class Detector:
 
             return define_detector(settings.detector)
 
-        self._network = load_network(f"{fingerprint(settings.detector)} detector-2", define, settings, threads)
+        self._network = load_network(f"{fingerprint(settings.detector)} detector-3", define, settings, threads)
         names = (name.lower() for name in self._network.notes["labels"])
         self._labels = [_RENAMED.get(name, name).replace(" ", "_") for name in names]
         self._vehicles = np.isin(self._labels, VEHICLES)

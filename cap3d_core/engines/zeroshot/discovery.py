@@ -12,8 +12,8 @@ from cap3d_core.engines.zeroshot.sweep import Sweep
 
 #: The seeds that a second gets, which bounds the time: on whole clusters, within larger ones, and of roadworks.
 _SEEDS_PER_S = (210, 60, 70)
-#: A first cloud gets the seeds of this long.
-_FIRST_S = 3.5
+#: The most that one cloud gets, which is what a first cloud does.
+_MOST_SEEDS = (600, 100, 250)
 #: Barriers and cones further away than this get too few returns.
 _ROADSIDE_M = 35.0
 
@@ -63,8 +63,8 @@ def new_seeds(sweep: Sweep, unexplained: Array, elapsed_s: float) -> list[Seed]:
         return []
     sorts = _places(sweep.points[unexplained, :2], sweep.heights[unexplained], sweep.origin[:2])
     random, chosen = np.random.default_rng(len(unexplained)), []
-    for places, per_s in zip(sorts, _SEEDS_PER_S, strict=True):
+    for places, per_s, most in zip(sorts, _SEEDS_PER_S, _MOST_SEEDS, strict=True):
         seeds = [(x, y, shape) for shape, xy in places.items() for x, y in xy.tolist()]
-        sample = random.permutation(len(seeds))[: math.ceil(per_s * min(elapsed_s, _FIRST_S))]
+        sample = random.permutation(len(seeds))[: math.ceil(min(per_s * elapsed_s, most))]
         chosen += [Seed(*seeds[index]) for index in sample]
     return chosen

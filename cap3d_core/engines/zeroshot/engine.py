@@ -22,12 +22,15 @@ from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
 from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
 from cap3d_core.engines.zeroshot.searches import SHEET_ROWS, Search, blank_sheet, search_close_ups, search_view
 from cap3d_core.engines.zeroshot.sweep import Sweep
-from cap3d_core.engines.zeroshot.things import Clumps
+from cap3d_core.engines.zeroshot.things import Clumps, around
 from cap3d_core.engines.zeroshot.vocabulary import things_for
 from cap3d_core.geometry.box import Box
 from cap3d_core.sensors.frame import Frame, View
 from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
+
+#: CLIP may name this many things in any search.
+_LEAST_NAMED = 4
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +53,6 @@ class ZeroShot:
         self._appearance = Appearance(self._encoder, self._phrases)
         self._namer, self._doubts = Namer(self._encoder, self._phrases), Doubts(self._encoder, self._phrases)
         self._overlays: list[Overlay] = []
-        self._searched: list[View] = []
 
     def warm_up(self) -> None:
         """Compile and load everything that the first frame would otherwise wait for."""
@@ -91,12 +93,12 @@ class ZeroShot:
         return detections if sweep.indoors else trusted_out_of_sight(detections, working)
 
     def detect(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Detection]:
-        sweep, self._searched = self._sweep(frame, self._newest), self._attention.choose(frame, tracks)
+        sweep, chosen = self._sweep(frame, self._newest), self._attention.choose(frame, tracks)
         self._overlays = [Overlay(sweep, view) for view in frame.views]
         views = [
             search_view(self._detector, each, each.view.image)
             for each in self._overlays
-            if each.view in self._searched and each.view.image is not None
+            if each.view in chosen and each.view.image is not None
         ]
         if sweep.indoors:
             found = self._things(sweep, views, tracks, [])
@@ -121,11 +123,10 @@ class ZeroShot:
         for search in searches:
             spots = [spot for spot in search.spots if sweep.indoors or (spot.label in things and spot.score > 0.8)]
             if spots or open_ended:
-                clumps = Clumps(search.overlay, free)
-                detections += self._namer.name(
-                    clumps, spots + (clumps.spots() if open_ended else []), things, self._attention.crops
-                )
+                clumps = Clumps(search.overlay, free, search.overlay.whole if open_ended else around(spots))
+                spots += clumps.spots() if open_ended else []
+                detections += self._namer.name(clumps, spots, things, max(self._attention.crops, _LEAST_NAMED))
         return on_tracks(detections, tracks, things)
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
-        return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops, self._searched)
+        return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops)

@@ -72,14 +72,16 @@ def on_tracks(
     detections: Sequence[Detection], tracks: Sequence[TrackState], things: Mapping[str, Thing]
 ) -> list[Detection]:
     """Keep the best of those that overlap, and give each its track, whatever that was called."""
-    detections = sorted(detections, key=lambda each: -each.score)
+    # A part looks as much like its class as the whole does, so size breaks a near tie.
+    detections = sorted(detections, key=lambda each: -each.score * math.prod(each.box.size) ** 0.12)
     rows = rows_of(each.box for each in detections)
     with_tracks = iou_3d(rows, rows_of(each.box for each in tracks))
-    # Furniture within surer furniture, or much overlapping its like, is a part of it. Chairs go under tables.
+    # Doubtful furniture within other furniture, or any that overlaps its like, is a part. Chairs go under tables.
     part = np.array([things[each.label].on_floor and each.label != "chair" for each in detections], bool)
     shared = shared_volumes(rows, rows) / np.maximum(rows[:, 3:6].prod(axis=1)[:, None], 1e-9)
     labels = np.array([each.label for each in detections], str)
-    within = np.where(labels[:, None] == labels, np.maximum(shared, shared.T) > 0.3, shared > 0.7)
+    unsure = np.array([each.score < 0.5 for each in detections], bool)[:, None]
+    within = np.where(labels[:, None] == labels, np.maximum(shared, shared.T) > 0.3, (shared > 0.7) & unsure)
     return [
         replace(detections[i], track_id=tracks[with_tracks[i].argmax()].id)
         if (with_tracks[i] > 0.3).any()

@@ -1,6 +1,7 @@
 """Boxes for whatever is no road user, from the shape of its points alone."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,14 +46,21 @@ def fit_box(sweep: Sweep, points: Array, thing: Thing) -> Box:
     return Box.from_row([*(turn @ (low + high) / 2), length_m, width_m, height_m, yaw])
 
 
-class Clumps:
-    """The clusters of the `free` points that one camera sees."""
+def around(spots: Sequence[Spot]) -> Array:
+    """A region with the spots and enough of their surroundings to tell what goes on beyond them."""
+    rects = np.array([spot.rect for spot in spots])
+    sizes = rects[:, 2:] - rects[:, :2]
+    return np.concatenate([(rects[:, :2] - sizes).min(axis=0), (rects[:, 2:] + sizes).max(axis=0)])
 
-    def __init__(self, overlay: Overlay, free: Array) -> None:
-        self.overlay = overlay
-        seen = np.flatnonzero(free[overlay.dots.indices])
+
+class Clumps:
+    """The clusters of the `free` points that one camera sees in a region of its image."""
+
+    def __init__(self, overlay: Overlay, free: Array, region: Array) -> None:
+        self.overlay, dots = overlay, overlay.within(region)
+        seen = np.flatnonzero(free[dots.indices])
         seen = seen[:: len(seen) // _MOST_POINTS + 1]
-        self._points, self._pixels = overlay.sweep.points[overlay.dots.indices[seen]], overlay.dots.pixels[seen]
+        self._points, self._pixels = overlay.sweep.points[dots.indices[seen]], dots.pixels[seen]
         self._member = cluster(self._points, 0.05 if overlay.sweep.indoors else 0.3)
         self._counts = np.bincount(self._member)
 

@@ -33,7 +33,7 @@ _ANYWHERE = {
     "bench": _standing((0.8, 3.5), (0.3, 1.2), 0.45),
     "dog": _standing((0.3, 1.4), (0.2, 1.1), 0.2),
     "cat": Thing((0.2, 0.8), depth_m=0.15),
-    "suitcase": Thing((0.3, 1.0), depth_m=0.2),
+    "suitcase": _standing((0.3, 0.9), (0.2, 1.2), 0.2),
 }
 _STREET = _ANYWHERE | {
     "fire_hydrant": _standing((0.15, 0.8), (0.3, 1.4), 0.3),
