@@ -24,11 +24,9 @@ _BETTER, _MOVED_M = 1.5, 15.0
 #: A colour with less than this share of the votes gets more looks: so many at most, and so far apart.
 _SETTLED, _LOOKS, _AGAIN_NS = 0.6, 8, 900_000_000
 #: Most cars are white, grey or black, and most others red or blue. The rarer a paint, the more evidence it needs.
-_CAR_PAINTS = np.array(
-    [{"white": 1, "grey": 1.1, "black": 0.85, "red": 0.55, "blue": 0.45}.get(c, 0.35) for c in COLOURS]
-)
+_CAR_PAINTS = dict.fromkeys(COLOURS, 0.35) | {"white": 1.0, "grey": 1.0, "black": 0.9, "red": 0.55, "blue": 0.45}
 #: Half of all vans, lorries and buses are white, and their liveries have any colour.
-_FLEET_PAINTS = np.array([{"white": 1.6, "brown": 0.4, "beige": 0.4}.get(colour, 0.7) for colour in COLOURS])
+_FLEET_PAINTS = dict.fromkeys(COLOURS, 0.7) | {"white": 1.6, "brown": 0.4, "beige": 0.4}
 #: The usual heights of the kinds that CLIP mixes up, and LiDAR does not.
 _KIND_HEIGHTS_M = {
     "sports car": 1.35,
@@ -46,7 +44,9 @@ def is_mono(image: Array) -> bool:
 
 
 def _colour_votes(label: str, odds: Array, light: Light) -> dict[str, float]:
-    odds = (odds * (1 if label not in VEHICLES else _CAR_PAINTS if label == "car" else _FLEET_PAINTS)) ** light.trust
+    if label in VEHICLES:
+        odds = odds * list((_CAR_PAINTS if label == "car" else _FLEET_PAINTS).values())
+    odds = odds**light.trust
     return dict(zip(COLOURS, (odds / odds.sum()).tolist(), strict=True))
 
 

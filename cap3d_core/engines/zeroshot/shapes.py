@@ -20,12 +20,12 @@ class Shape:
     lengths_m: tuple[float, float] = (0.0, 30.0)
 
 
-CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, -2.9, (0.0, 6.5))
-LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, -3.6, (5.5, 30.0))
-PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, -3.0)
-CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, -3.7)
-CONE = Shape(("traffic_cone",), (0.4, 0.4, 0.8), 0.1, -2.7)
-BARRIER = Shape(("barrier",), (2.2, 0.55, 1.0), 0.2, -2.3)
+CAR = Shape(VEHICLES, (4.5, 1.85, 1.65), 0.28, -3.1, (0.0, 6.5))
+LORRY = Shape(("truck", "bus", "trailer", "construction_vehicle"), (8.5, 2.6, 3.2), 0.55, -3.8, (5.5, 30.0))
+PERSON = Shape(("pedestrian",), (0.7, 0.65, 1.72), 0.125, -3.2)
+CYCLE = Shape(CYCLES[::-1], (1.85, 0.7, 1.5), 0.16, -3.2)
+CONE = Shape(("traffic_cone",), (0.4, 0.4, 0.8), 0.1, -2.8)
+BARRIER = Shape(("barrier",), (2.2, 0.55, 1.0), 0.2, -2.5)
 #: The detector has no class for these, so CLIP judges them.
 ROADSIDE = CONE.labels + BARRIER.labels
 #: The network's weights depend on this order.
