@@ -29,7 +29,7 @@ class Track:
         self._shape_s = -math.inf
         self.motion: Motion | None = None
         self.reported = False
-        self._born_s = time_s
+        self.born_s = time_s
         self._labels = {self.label: 0.0}
         self._filter = MotionFilter(time_s, complex(*box.center[:2]), 1e3, _top_speed(self.label))
         self._evidence = self._size_weight = 0.0
@@ -85,7 +85,7 @@ class Track:
         if detection.velocity is not None:
             self._filter.see_velocity(complex(*detection.velocity), 0.8)
         speed, doubt = abs(self._filter.velocity), self._filter.speed_sigma
-        if doubt < _KNOWN_SPEED or speed > 3 * doubt or self.motion or time_s - self._born_s > _KNOWN_S:
+        if doubt < _KNOWN_SPEED or speed > 3 * doubt or self.motion or time_s - self.born_s > _KNOWN_S:
             self.motion = motion_of(self.label, max(speed - doubt / 2, 0), self.motion)
 
         weight = sigma_m**-2

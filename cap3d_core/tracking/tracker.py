@@ -141,7 +141,8 @@ class Tracker:
         for track in list(self._tracks.values()):
             unseen_s, mobile = self._newest_s - track.seen_s, track.motion is not Motion.STILL
             # A track that is in the results stays there on a somewhat lower score, so that it does not blink.
-            likely = track.score >= self._min_score * (0.85 if track.reported else 1.0)
+            shown = track.reported and self._newest_s > track.born_s
+            likely = track.score >= self._min_score * (0.85 if shown else 1.0)
             track.reported = likely and unseen_s <= _REPORTED_S[mobile]
             if unseen_s > (_KEPT_S[mobile] if likely or track.is_recognised else _DOUBTFUL_KEPT_S):
                 del self._tracks[track.id]

@@ -75,6 +75,13 @@ def test_a_late_detection_joins_its_track_without_dragging_it_back():
     assert state.box.center[0] == pytest.approx(18, abs=0.1)
 
 
+def test_a_detection_does_not_join_a_neighbour_that_the_same_cloud_has_measured():
+    tracker = Tracker(0.3)
+    for y in (0, 2.1):
+        tracker.update(frame_at(0), [replace(car(40, y), sigma_m=0.8)])
+    assert [round(each.box.center[1], 1) for each in tracker.states(frame_at(0))] == [0, 2.1]
+
+
 def test_two_detections_of_one_object_become_one_track():
     tracker = Tracker(0.3)
     tracker.update(frame_at(0), [car(10, 0), car(10.4, 0.1, label="truck", score=0.5)])

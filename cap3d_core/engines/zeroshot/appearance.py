@@ -13,6 +13,7 @@ from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
 from cap3d_core.engines.zeroshot.paint import Light, colour_evidence
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
+from cap3d_core.engines.zeroshot.shapes import ROADSIDE
 from cap3d_core.geometry.pose import Pose
 from cap3d_core.language.facts import COLOURS
 from cap3d_core.scene import CYCLES, ROAD_CLASSES, VEHICLES
@@ -23,10 +24,12 @@ _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 _BETTER, _MOVED_M = 1.5, 15.0
 #: A colour with less than this share of the votes gets more looks: so many at most, and so far apart.
 _SETTLED, _LOOKS, _AGAIN_NS = 0.6, 8, 900_000_000
+_MOST_PLACES = 8
 #: Most cars are white, grey or black, and most others red or blue. The rarer a paint, the more evidence it needs.
 _CAR_PAINTS = dict.fromkeys(COLOURS, 0.35) | {"white": 1.0, "grey": 1.0, "black": 0.9, "red": 0.55, "blue": 0.45}
 #: Half of all vans, lorries and buses are white, and their liveries have any colour.
 _FLEET_PAINTS = dict.fromkeys(COLOURS, 0.7) | {"white": 1.6, "brown": 0.4, "beige": 0.4}
+_WARNING_PAINTS = dict.fromkeys(COLOURS, 0.25) | dict.fromkeys(("orange", "red", "yellow", "white", "grey"), 1.0)
 #: The usual heights of the kinds that CLIP mixes up, and LiDAR does not.
 _KIND_HEIGHTS_M = {
     "sports car": 1.35,
@@ -44,8 +47,9 @@ def is_mono(image: Array) -> bool:
 
 
 def _colour_votes(label: str, odds: Array, light: Light) -> dict[str, float]:
-    if label in VEHICLES:
-        odds = odds * list((_CAR_PAINTS if label == "car" else _FLEET_PAINTS).values())
+    if label in VEHICLES + ROADSIDE:
+        paints = _CAR_PAINTS if label == "car" else _FLEET_PAINTS if label in VEHICLES else _WARNING_PAINTS
+        odds = odds * list(paints.values())
     odds = odds**light.trust
     return dict(zip(COLOURS, (odds / odds.sum()).tolist(), strict=True))
 
@@ -94,13 +98,15 @@ class _Seen:
         """A much better view does. While the colour is in doubt, so do fair ones, since light changes."""
         in_doubt = max(self.colours.values(), default=0) < _SETTLED * self.colours.total()
         again = in_doubt and self.looks < _LOOKS and stamp_ns - self.looked_ns > _AGAIN_NS
-        return glimpse.quality > max(_LEAST_QUALITY, self.best_quality * (0.5 if again else _BETTER))
+        # CLIP judges a small person's clothes, and a barrier's colour, no better than their pixels do.
+        label = glimpse.track.label
+        least = math.inf if label in ROADSIDE else _QUALITY_FOR_DETAIL if label == "pedestrian" else _LEAST_QUALITY
+        return glimpse.quality > max(least, self.best_quality * (0.5 if again else _BETTER))
 
     def deserves_paint(self, glimpse: Glimpse, stamp_ns: int) -> bool:
-        """Until CLIP has looked; and for people, whose clothes it judges poorly, until it has had a good view."""
-        wanted = not self.looks or (glimpse.track.label == "pedestrian" and self.best_quality < _QUALITY_FOR_DETAIL)
+        """Now and then, until CLIP has looked."""
         due = self.painted_ns is None or stamp_ns - self.painted_ns > _AGAIN_NS
-        return wanted and due and len(glimpse.overlay.sweep.inside(glimpse.track.box)) > 1
+        return not self.looks and due and len(glimpse.overlay.sweep.inside(glimpse.track.box)) > 1
 
     def deserves_place(self, glimpse: Glimpse, where: Array) -> bool:
         placeable = glimpse.overlay.sweep.indoors or glimpse.track.label in ROAD_CLASSES
@@ -134,7 +140,7 @@ class Appearance:
                 record.painted_ns = frame.stamp_ns
             if budget and record.deserves_place(each, where):
                 to_place.append((each, where))
-        to_place = to_place[: max(budget - len(to_look), 1)]
+        to_place = to_place[: min(max(budget - len(to_look), 1), _MOST_PLACES)]
         for each, where in to_place:
             seen[each.track.id].placed_at = tuple(where)
         looks = self._looks(to_look)

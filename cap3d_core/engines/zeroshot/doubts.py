@@ -4,24 +4,28 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot import evidence
-from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
+from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.detector import areas, shared_pixels
 from cap3d_core.engines.zeroshot.lifting import alike, fits_of, same_places
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
+from cap3d_core.engines.zeroshot.paint import crop_in_good_light
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.engines.zeroshot.searches import Search
 from cap3d_core.engines.zeroshot.shapes import ROADSIDE, shapes_of
 from cap3d_core.geometry.box import rows_of
+from cap3d_core.geometry.iou import keep_distinct
 from cap3d_core.scene import VEHICLES
 
 #: A second look could change nothing for a track with lower shape odds, or a higher score.
 _HOPELESS_ODDS, _SURE_SCORE = -3.2, 0.75
 _LEAST_QUALITY = 8.0
+_ROW_M, _MOST_ROADSIDE = 4.0, 12
 #: A track gets another look when a view is this much better, or, if it is a near thing, after this long.
 _BETTER, _AGAIN_NS = 1.5, 1_500_000_000
 
@@ -67,22 +71,21 @@ class Doubts:
         self._encoder, self._phrases = encoder, phrases
         self._looked: dict[int, tuple[float, int]] = {}
 
-    def _choose(self, tracks: list[TrackState], overlays: Sequence[Overlay], most: int) -> list[tuple[Glimpse, Array]]:
-        """The likeliest first, and those that are new before the rest."""
-        if not most or not overlays:
-            return []
-        now_ns = overlays[0].sweep.frame.stamp_ns
+    def _due(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay]) -> list[Glimpse]:
+        """The best views of those that deserve a second look."""
 
         def deserves(glimpse: Glimpse) -> bool:
+            now_ns = glimpse.overlay.sweep.frame.stamp_ns
             quality, then_ns = self._looked.get(glimpse.track.id, (0.0, now_ns))
             again = now_ns - then_ns > _AGAIN_NS and glimpse.track.score > 0.1
             return glimpse.quality > max(_LEAST_QUALITY, 0 if again else _BETTER * quality)
 
         open_cases = [t for t in tracks if t.shape_odds > _HOPELESS_ODDS and t.score < _SURE_SCORE and t.unseen_s < 0.5]
-        glimpses = list(filter(deserves, best_glimpses(open_cases, overlays)))
-        glimpses.sort(key=lambda each: (each.track.id in self._looked, -each.track.score))
-        self._looked |= {each.track.id: (each.quality, now_ns) for each in glimpses[:most]}
-        return with_images(glimpses[:most])
+        return list(filter(deserves, best_glimpses(open_cases, overlays)))
+
+    def _noted(self, glimpses: list[Glimpse]) -> list[Glimpse]:
+        self._looked |= {each.track.id: (each.quality, each.overlay.sweep.frame.stamp_ns) for each in glimpses}
+        return glimpses
 
     def close_ups(
         self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], searches: Sequence[Search], most: int
@@ -92,12 +95,27 @@ class Doubts:
         tracks = [each for each in tracks if most and shapes_of(each.label) and each.label not in ROADSIDE]
         rows = rows_of(each.box for each in tracks)
         found = sum((_sure_spots(search, tracks, rows) for search in searches), np.zeros(len(tracks)))
-        return self._choose([each for each, seen in zip(tracks, found, strict=True) if not seen], overlays, most)
+        glimpses = self._due([each for each, seen in zip(tracks, found, strict=True) if not seen], overlays)
+        glimpses.sort(key=lambda each: (each.track.id in self._looked, -each.track.score))
+        return with_images(self._noted(glimpses[:most]))
 
     def name_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
-        shown = self._choose([each for each in tracks if each.label in ROADSIDE], overlays, most)
-        embeddings = self._encoder.embed([crop(image, each.rect, 0.3) for each, image in shown])
-        return [
-            _verdict(each.track, evidence.of_naming(self._phrases.ask("roadside", embedding)[each.track.label]), 1.0)
-            for (each, _), embedding in zip(shown, embeddings, strict=True)
+        """A crop of a barrier shows its neighbours in the row too, so one serves for them all."""
+        roadside = [each for each in tracks if most and each.label in ROADSIDE]
+        glimpses = sorted(self._due(roadside, overlays), key=lambda each: -each.track.score * each.quality)
+        rows = rows_of(each.track.box for each in glimpses)
+        barriers = np.array([each.track.label == "barrier" for each in glimpses], bool)
+        in_row = np.outer(barriers, barriers) & (cdist(rows[:, :2], rows[:, :2]) < _ROW_M)
+        asked = [
+            index
+            for index in keep_distinct(in_row)[: min(most, _MOST_ROADSIDE)]
+            if glimpses[index].overlay.view.image is not None
         ]
+        shown = with_images([glimpses[index] for index in asked])
+        embeddings = self._encoder.embed([crop_in_good_light(image, each.rect, 0.6) for each, image in shown])
+        verdicts = []
+        for index, embedding in zip(asked, embeddings, strict=True):
+            odds = evidence.of_naming(self._phrases.ask("roadside", embedding)[glimpses[index].track.label])
+            served = [glimpses[each] for each in sorted({index, *np.flatnonzero(in_row[index]).tolist()})]
+            verdicts += [_verdict(each.track, odds, 1.0) for each in self._noted(served)]
+        return verdicts

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -43,9 +44,13 @@ class ZeroShot:
         self._warn = cache(log.warning)  # Each text once.
         threads = -1 if realtime else 0  # Live, one core is left to the clouds.
         # The largest first: compiling one takes several times its size, on top of those that are loaded.
-        self._encoder = ImageEncoder(settings, threads)
-        self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
-        self._detector, self._completer = Detector(settings, threads), Completer(settings, 1 if realtime else 0)
+        with ThreadPoolExecutor(1) as aside:  # A network's first run lays out its weights, while the next one loads.
+            self._encoder = ImageEncoder(settings, threads)
+            aside.submit(lambda: self._encoder.blank)
+            self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
+            self._detector = Detector(settings, threads)
+            aside.submit(self._detector.search, blank_sheet(1), 1.0)
+            self._completer = Completer(settings, 1 if realtime else 0)
         self.reset()
 
     def reset(self) -> None:

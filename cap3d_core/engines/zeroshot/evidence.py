@@ -36,4 +36,4 @@ def of_spots(scores: Array, fits: Array, in_front: Array) -> Array:
 
 def of_naming(chance: float) -> float:
     """From the chance that CLIP gives to a barrier or a cone."""
-    return float(1.3 + logit(chance).clip(-5, 3))
+    return float(0.6 + logit(chance).clip(-5, 3.5))

@@ -8,9 +8,9 @@ import numpy as np
 
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
-from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
+from cap3d_core.engines.zeroshot.clip import ImageEncoder
 from cap3d_core.engines.zeroshot.detector import Spot, areas, rect_iou
-from cap3d_core.engines.zeroshot.paint import Light
+from cap3d_core.engines.zeroshot.paint import crop_in_good_light
 from cap3d_core.engines.zeroshot.phrases import Phrasebook
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps, fit_box
@@ -37,9 +37,7 @@ class Namer:
         if len(lifted) > most:  # They take turns.
             lifted = [lifted[(self._turn + index) % len(lifted)] for index in range(most)]
             self._turn += most
-        embeddings = self._encoder.embed(
-            [Light(image, spot.rect).corrected(crop(image, spot.rect, 0.1)) for spot, _, _ in lifted]
-        )
+        embeddings = self._encoder.embed([crop_in_good_light(image, spot.rect, 0.1) for spot, _, _ in lifted])
         named = [
             self._choose(clumps.overlay.sweep, *each, embedding, things)
             for each, embedding in zip(lifted, embeddings, strict=True)
