@@ -47,6 +47,8 @@ WARM_UP_S = 1.5
 #: A new object should have its caption within this time. Those that the offline run keeps for less are not counted.
 CAPTION_S = 1.5
 SAME_OBJECT_M = 2.0
+#: Near `min_score`, two runs may differ on whether an object is there at all.
+SURE_SCORE = 0.6
 MEMORY_FROM_S = 120
 
 
@@ -109,6 +111,10 @@ def spread(values: Iterable[float], unit: str) -> str:
     return f"median {median:.3g} {unit}, 95th percentile {high:.3g} {unit}, worst {max(values):.3g} {unit}"
 
 
+def has_caption(item: CaptionedObject) -> bool:
+    return bool(item.caption)
+
+
 def has_colour(item: CaptionedObject) -> bool:
     return any(word in COLOURS for word in item.caption.partition(".")[0].split())
 
@@ -118,11 +124,12 @@ def delays_s(
     live: dict[int, tuple[float, Scene]],
     sent_s: dict[int, float],
     counts: Callable[[CaptionedObject], bool],
+    least_score: float,
 ) -> list[float]:
     """For each offline track: from the first cloud in which it `counts` until the node reports such an object there."""
     tracks: dict[int | None, list[tuple[int, CaptionedObject]]] = {}
     for scene in offline:
-        for item in filter(counts, scene.objects):
+        for item in (each for each in scene.objects if counts(each) and each.score >= least_score):
             tracks.setdefault(item.id, []).append((scene.stamp_ns, item))
 
     def caught_up_s(stamp_ns: int, item: CaptionedObject) -> float:
@@ -169,8 +176,12 @@ def one_pass(bag: Bag, out: Path) -> None:
     print(f"answered with captioned markers: {100 * captioned / max(len(counted), 1):.1f}%")
     print(f"latency: {spread(latencies_ms, 'ms')}")
     print(f"reference, every step on each cloud without ROS: {spread(reference_ms, 'ms')}")
-    for what, counts in (("caption", lambda item: bool(item.caption)), ("colour", has_colour)):
-        delays = delays_s(offline, live, sent_s, counts)
+    for what, counts, least_score in (
+        ("caption", has_caption, 0.0),
+        (f"caption at a score of {SURE_SCORE}", has_caption, SURE_SCORE),
+        ("colour", has_colour, 0.0),
+    ):
+        delays = delays_s(offline, live, sent_s, counts, least_score)
         print(f"from an object's first {what} offline to the same live: {spread(filter(math.isfinite, delays), 's')}")
         print(f"  of {len(delays)}, {sum(each <= CAPTION_S for each in delays)} within {CAPTION_S} s", end=", ")
         print(f"{delays.count(math.inf)} never")

@@ -32,8 +32,10 @@ def plain_s(bag: Path, frames: int = 3) -> float:
     import open_clip
     import torch
     from PIL import Image
-    from transformers import AutoImageProcessor, AutoModelForObjectDetection
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection, logging
 
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     processor = AutoImageProcessor.from_pretrained(SETTINGS.detector)
     detector = AutoModelForObjectDetection.from_pretrained(SETTINGS.detector)
     clip, _, prepare = open_clip.create_model_and_transforms(*SETTINGS.clip.split("/", 1))

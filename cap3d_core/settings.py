@@ -34,7 +34,7 @@ class Settings(SensorSettings):
         default=(), description="More things to find, by name, such as 'pushchair'."
     )
     search_rate_hz: float = Field(
-        default=3.5, gt=0, description="Images that the detector searches per second of data."
+        default=3.0, gt=0, description="Images that the detector searches per second of data."
     )
     max_range_m: float = Field(default=60.0, gt=0, le=200, description="Objects further away are ignored.")
     min_score: float = Field(default=0.3, ge=0, le=1, description="Objects with a lower score are not reported.")

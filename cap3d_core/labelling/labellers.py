@@ -186,7 +186,7 @@ class CaptioningLabeller:
             TrackState(number, each.label, 1.0, each.box, None, None, 0.0, True)
             for number, each in self._numbered(given)
         ]
-        for description in self._appearance.describe(frame, tracks, overlays, 2 * len(tracks)):
+        for description in self._appearance.describe(frame, tracks, overlays, 4 * len(tracks)):
             self._looks[description.track_id].add(description)
         for track in tracks:
             self._records[track.id].add(frame.stamp_ns, self._looks[track.id].facts(track.label, None, sweep.ego))

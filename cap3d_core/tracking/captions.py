@@ -12,9 +12,10 @@ from cap3d_core.language.relations import nearest_neighbours, relate
 from cap3d_core.language.sentences import sentence
 from cap3d_core.scene import CaptionedObject
 
-#: The share of the votes that a word needs. It keeps its place on `_LOYALTY` times less.
+#: The share of the votes that a word needs. It keeps its place on `_LOYALTY` times less, and needs as much of
+#: a lead to break a silence.
 _SURE = {"kind": 0.6, "colour": 0.32, "lower_colour": 0.45, "place": 0.4}
-_LOYALTY = 1.4
+_LOYALTY = 1.2
 #: A neighbour stays in a caption at least this long.
 _RELATION_S = 1.0
 
@@ -33,8 +34,10 @@ class Ballot:
         for word in {*self._votes, *probabilities}:
             self._votes[word] = kept * self._votes[word] + weight * probabilities.get(word, 0.0)
         standing = {word: votes * (_LOYALTY if word == self.word != "" else 1) for word, votes in self._votes.items()}
-        best = max(sorted(standing), key=standing.__getitem__)
-        self.word = best if standing[best] >= _SURE[self._part] * sum(self._votes.values()) else ""
+        best, *others = sorted(sorted(standing), key=standing.__getitem__, reverse=True)
+        sure = standing[best] >= _SURE[self._part] * sum(self._votes.values())
+        clear = self.word or not others or standing[best] > _LOYALTY * standing[others[0]]
+        self.word = best if sure and clear else ""
 
 
 @dataclass

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TypeVar
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -27,10 +26,9 @@ _DOUBTFUL_KEPT_S = 0.7
 
 #: Told of each detection, in the frame fixed to the ground and with its track's id, and of the frame's stamp.
 Listener = Callable[[Detection, int], None]
-Placed = TypeVar("Placed", Detection, TrackState)
 
 
-def moved(item: Placed, new_T_old: Pose) -> Placed:
+def moved(item: Detection, new_T_old: Pose) -> Detection:
     """The same thing in another frame."""
     velocity = item.velocity and tuple((new_T_old.rotation[:2, :2] @ item.velocity).tolist())
     return replace(item, box=item.box.transformed(new_T_old), velocity=velocity)

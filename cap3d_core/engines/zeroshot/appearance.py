@@ -23,10 +23,9 @@ _LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
 #: A colour with less than this share of the votes gets more looks: so many at most, and so far apart.
-_SETTLED, _LOOKS, _AGAIN_NS = 0.6, 8, 900_000_000
-_MOST_PLACES = 8
-#: Most cars are white, grey or black, and most others red or blue. The rarer a paint, the more evidence it needs.
-_CAR_PAINTS = dict.fromkeys(COLOURS, 0.35) | {"white": 1.0, "grey": 1.0, "black": 0.9, "red": 0.55, "blue": 0.45}
+_SETTLED, _LOOKS, _AGAIN_NS = 0.6, 10, 500_000_000
+#: Most cars are white, grey or black, so other paints need more evidence; blue too, as all paint mirrors the sky.
+_CAR_PAINTS = dict.fromkeys(COLOURS, 0.35) | {"white": 1.0, "grey": 1.0, "black": 0.85, "red": 0.55}
 #: Half of all vans, lorries and buses are white, and their liveries have any colour.
 _FLEET_PAINTS = dict.fromkeys(COLOURS, 0.7) | {"white": 1.6, "brown": 0.4, "beige": 0.4}
 _WARNING_PAINTS = dict.fromkeys(COLOURS, 0.25) | dict.fromkeys(("orange", "red", "yellow", "white", "grey"), 1.0)
@@ -105,7 +104,7 @@ class _Seen:
 
     def deserves_paint(self, glimpse: Glimpse, stamp_ns: int) -> bool:
         """Now and then, until CLIP has looked."""
-        due = self.painted_ns is None or stamp_ns - self.painted_ns > _AGAIN_NS
+        due = self.painted_ns is None or stamp_ns - self.painted_ns > 2 * _AGAIN_NS
         return not self.looks and due and len(glimpse.overlay.sweep.inside(glimpse.track.box)) > 1
 
     def deserves_place(self, glimpse: Glimpse, where: Array) -> bool:
@@ -121,17 +120,17 @@ class Appearance:
     def describe(
         self, frame: Frame, tracks: Sequence[TrackState], overlays: Sequence[Overlay], budget: int
     ) -> list[Description]:
-        """Spend `budget` crops on the views that add most, and what is left, or one more, on places."""
+        """Spend `budget` crops on the views that add most, and a quarter of them at most, or one more, on places."""
         seen = self._seen = {each.id: self._seen.get(each.id) or _Seen() for each in tracks}
         # Without a budget, only the tracks that are new get a first colour.
         wanted = [each for each in tracks if each.reported and (budget or seen[each.id] == _Seen())]
         glimpses = best_glimpses(wanted, overlays)
-        glimpses.sort(key=lambda each: -each.quality / max(seen[each.track.id].best_quality, 1))
+        glimpses.sort(key=lambda each: -(each.quality**2) / (seen[each.track.id].colours.total() + 1))
         to_look: list[Glimpse] = []
         to_place, to_paint = [], []
         for each in glimpses:
             record, where = seen[each.track.id], (frame.odom_T_base or Pose()).apply(np.array(each.track.box.center))
-            if len(to_look) < budget and record.deserves_look(each, frame.stamp_ns):
+            if len(to_look) < budget and record.deserves_look(each, frame.stamp_ns) and with_images([each]):
                 to_look.append(each)
                 record.best_quality = max(record.best_quality, each.quality)
                 record.looks, record.looked_ns = record.looks + 1, frame.stamp_ns
@@ -140,9 +139,11 @@ class Appearance:
                 record.painted_ns = frame.stamp_ns
             if budget and record.deserves_place(each, where):
                 to_place.append((each, where))
-        to_place = to_place[: min(max(budget - len(to_look), 1), _MOST_PLACES)]
+        if not any(each.sweep.indoors for each in overlays):  # There, one crop serves for all.
+            to_place = to_place[: max(min(budget - len(to_look), budget // 4), 1)]
         for each, where in to_place:
-            seen[each.track.id].placed_at = tuple(where)
+            if with_images([each]):
+                seen[each.track.id].placed_at = tuple(where)
         looks = self._looks(to_look)
         for look in looks:
             votes = look.votes.get("colour", {})

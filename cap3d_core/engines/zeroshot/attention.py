@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cap3d_core.engines.interface import TrackState
-from cap3d_core.engines.zeroshot.searches import SHEET_COLUMNS, SHEET_ROWS
+from cap3d_core.engines.zeroshot.searches import SHEET_COLUMNS
 from cap3d_core.geometry.box import rows_of
 from cap3d_core.sensors.frame import Frame, View
 
@@ -33,9 +33,9 @@ class Attention:
     def __init__(self, searches_per_s: float, realtime: bool) -> None:
         self._searches_per_s, self._realtime = searches_per_s, realtime
         # Live, results are wanted as they come, and not after all the cameras.
-        self._most_views, most_crops, sheets = (1, 4, 1) if realtime else (sys.maxsize, 32, 2)
-        self._crops = _Allowance(2.5, 4, most_crops)
-        self._close_ups = _Allowance(6.0, 2 * SHEET_COLUMNS, sheets * SHEET_ROWS * SHEET_COLUMNS)
+        self._most_views, most_crops, most_rows = (1, 4, 2) if realtime else (sys.maxsize, 32, 6)
+        self._crops = _Allowance(3.0, 4, most_crops)
+        self._close_ups = _Allowance(7.0, 2 * SHEET_COLUMNS, most_rows * SHEET_COLUMNS)
         self._searched_ns: dict[str, int] = {}
         self._checked: set[int] = set()
         self._last_ns: int | None = None

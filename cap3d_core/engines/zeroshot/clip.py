@@ -46,7 +46,7 @@ class ImageEncoder:
 
             return define_image_encoder(settings.clip)
 
-        self._network = load_network(f"{_key(settings.clip)} images-3", define, settings, threads)
+        self._network = load_network(f"{_key(settings.clip)} images-4", define, settings, threads)
 
     @cached_property
     def blank(self) -> Array:

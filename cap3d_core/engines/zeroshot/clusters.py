@@ -21,8 +21,8 @@ def cluster(points: Array, cell_m: float) -> Array:
     return ndimage.label(grid, np.ones((3,) * grid.ndim))[0][cells] - 1
 
 
-def cell_means(xy: Array, cell_m: float) -> tuple[Array, Array]:
-    """(C, 2) the mean of the (N, 2) points in each occupied cell, and (C,) their numbers; the fullest come first."""
+def cell_means(xy: Array, cell_m: float) -> Array:
+    """(C, 2) the mean of the (N, 2) points in each occupied cell; the fullest come first."""
     _, member, counts = np.unique(np.floor(xy / cell_m) @ (1.0, 1e5), return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    return (np.column_stack([np.bincount(member, axis) for axis in xy.T]) / counts[:, None])[order], counts[order]
+    return (np.column_stack([np.bincount(member, axis) for axis in xy.T]) / counts[:, None])[order]

@@ -14,6 +14,8 @@ from cap3d_core.engines.runtime.network import Definition, Int8
 
 #: CLIP's picture loses this share on each side, which halves its time. Most crops have fewer pixels anyway.
 _CLIP_BORDER = 1 / 7
+#: Which layers of a CLIP model bear 8 bits is particular to its weights. The others have outliers that ruin it.
+_CLIP_INT8 = {"ViT-B-32-quickgelu/openai": r"blocks\.([3-9]|\d\d)\.attn.*linear|blocks\.([6-9]|\d\d)\.mlp\.c_fc"}
 
 
 class _FromBytes(nn.Module):
@@ -95,6 +97,7 @@ def define_image_encoder(name: str) -> Definition:
         example=(torch.zeros(2, height, width, 3, dtype=torch.uint8),),
         shapes=((-1, height, width, 3),),
         notes={"size": (height, width)},
+        int8=Int8(_CLIP_INT8[name], (height, width)) if name in _CLIP_INT8 else None,
     )
 
 

@@ -16,6 +16,7 @@ from cap3d_core.settings import Settings
 #: The detector's time is in proportion to its input, which is kept to about this many pixels.
 PIXELS = 300_000
 _STRIDE = 32
+GREY = 115
 _LEAST_SCORE = 0.1
 _RENAMED = {"person": "pedestrian", "motorbike": "motorcycle", "couch": "sofa", "tv": "screen", "dining table": "table"}
 
@@ -90,17 +91,21 @@ class Detector:
 
     def search(self, picture: Array, zoom: float) -> list[Spot]:
         """Find things in RGB bytes, which it sees at about `zoom` times their size."""
-        height, width = self._network.notes["size"] or (
-            max(round(side * zoom / _STRIDE), 2) * _STRIDE for side in picture.shape[:2]
-        )
-        resized = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
+        if self._network.notes["size"]:  # Bars keep the picture from being stretched to it.
+            (height, width), (rows, columns) = self._network.notes["size"], picture.shape[:2]
+            zoom = min(height / rows, width / columns)
+            below, beside = round(height / zoom) - rows, round(width / zoom) - columns
+            whole = cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
+        else:
+            whole, (height, width) = picture, (max(round(n * zoom / _STRIDE), 2) * _STRIDE for n in picture.shape[:2])
+        resized = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
         (probabilities,), (boxes,) = self._network(resized[None])
 
         best, scores = probabilities.argmax(axis=1), probabilities.max(axis=1)
         # A detector that cannot choose between car and truck is still sure of a vehicle.
         scores = np.where(self._vehicles[best], probabilities[:, self._vehicles].sum(axis=1).clip(max=1), scores)
-        rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
-        rects = rects * np.tile(picture.shape[1::-1], 2)
+        rects = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
+        rects = (rects * np.tile(whole.shape[1::-1], 2)).clip(0, np.tile(picture.shape[1::-1], 2))
         kept = np.flatnonzero((scores > _LEAST_SCORE) & (areas(rects) > 4))
         kept = kept[np.argsort(-scores[kept])]
         kept = kept[keep_distinct((rect_iou(rects[kept], rects[kept]) > 0.75) & np.equal.outer(best[kept], best[kept]))]

@@ -24,7 +24,7 @@ Places = dict[Shape, Array]
 def _stretches(xy: Array, heights: Array, band_m: tuple[float, float], step_m: float) -> Array:
     """(M, 2) places about `step_m` apart, on points within a band of heights that have nothing above them."""
     squares = np.floor(xy / min(step_m / 2, 0.5)) @ (1.0, 1e5)
-    return cell_means(xy[(heights > band_m[0]) & ~np.isin(squares, squares[heights > band_m[1]])], step_m)[0]
+    return cell_means(xy[(heights > band_m[0]) & ~np.isin(squares, squares[heights > band_m[1]])], step_m)
 
 
 def _places(xy: Array, heights: Array, sensor: Array) -> tuple[Places, Places, Places]:

@@ -22,8 +22,8 @@ from cap3d_core.geometry.box import rows_of
 from cap3d_core.geometry.iou import keep_distinct
 from cap3d_core.scene import VEHICLES
 
-#: A second look could change nothing for a track with lower shape odds, or a higher score.
-_HOPELESS_ODDS, _SURE_SCORE = -3.2, 0.75
+#: A second look seldom changes anything for a track with lower shape odds, or a higher score.
+_LEAST_ODDS, _SURE_SCORE = -3.4, 0.75
 _LEAST_QUALITY = 8.0
 _ROW_M, _MOST_ROADSIDE = 4.0, 12
 #: A track gets another look when a view is this much better, or, if it is a near thing, after this long.
@@ -80,24 +80,28 @@ class Doubts:
             again = now_ns - then_ns > _AGAIN_NS and glimpse.track.score > 0.1
             return glimpse.quality > max(_LEAST_QUALITY, 0 if again else _BETTER * quality)
 
-        open_cases = [t for t in tracks if t.shape_odds > _HOPELESS_ODDS and t.score < _SURE_SCORE and t.unseen_s < 0.5]
-        return list(filter(deserves, best_glimpses(open_cases, overlays)))
+        def is_open(track: TrackState) -> bool:
+            unchecked = track.label in ROADSIDE and track.id not in self._looked  # No search bears on these.
+            return track.shape_odds > _LEAST_ODDS and track.unseen_s < 0.5 and (unchecked or track.score < _SURE_SCORE)
 
-    def _noted(self, glimpses: list[Glimpse]) -> list[Glimpse]:
+        return list(filter(deserves, best_glimpses(list(filter(is_open, tracks)), overlays)))
+
+    def _note(self, glimpses: Sequence[Glimpse]) -> None:
         self._looked |= {each.track.id: (each.quality, each.overlay.sweep.frame.stamp_ns) for each in glimpses}
-        return glimpses
 
     def close_ups(
         self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], searches: Sequence[Search], most: int
     ) -> list[tuple[Glimpse, Array]]:
         """The road users that the detector should see close up, given what its `searches` of whole views found."""
         self._looked = {each.id: self._looked[each.id] for each in tracks if each.id in self._looked}
-        tracks = [each for each in tracks if most and shapes_of(each.label) and each.label not in ROADSIDE]
+        tracks = [each for each in tracks if most and each.label not in ROADSIDE]
         rows = rows_of(each.box for each in tracks)
         found = sum((_sure_spots(search, tracks, rows) for search in searches), np.zeros(len(tracks)))
         glimpses = self._due([each for each, seen in zip(tracks, found, strict=True) if not seen], overlays)
         glimpses.sort(key=lambda each: (each.track.id in self._looked, -each.track.score))
-        return with_images(self._noted(glimpses[:most]))
+        shown = with_images(glimpses[:most])
+        self._note([each for each, _ in shown])
+        return shown
 
     def name_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
         """A crop of a barrier shows its neighbours in the row too, so one serves for them all."""
@@ -117,5 +121,6 @@ class Doubts:
         for index, embedding in zip(asked, embeddings, strict=True):
             odds = evidence.of_naming(self._phrases.ask("roadside", embedding)[glimpses[index].track.label])
             served = [glimpses[each] for each in sorted({index, *np.flatnonzero(in_row[index]).tolist()})]
-            verdicts += [_verdict(each.track, odds, 1.0) for each in self._noted(served)]
+            verdicts += [_verdict(each.track, odds, 1.0) for each in served]
+            self._note(served)
         return verdicts

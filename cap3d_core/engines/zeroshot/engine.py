@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -16,16 +17,17 @@ from cap3d_core.engines.zeroshot.completion import Completer
 from cap3d_core.engines.zeroshot.detector import Detector
 from cap3d_core.engines.zeroshot.doubts import Doubts, misses
 from cap3d_core.engines.zeroshot.following import follow, trusted_out_of_sight
-from cap3d_core.engines.zeroshot.lifting import lift_road_users
+from cap3d_core.engines.zeroshot.lifting import fits_of, lift_road_users
 from cap3d_core.engines.zeroshot.naming import Namer, on_tracks
 from cap3d_core.engines.zeroshot.overlay import Overlay
 from cap3d_core.engines.zeroshot.phrases import Phrasebook, questions
 from cap3d_core.engines.zeroshot.rooms import furniture_points, sweep_of
-from cap3d_core.engines.zeroshot.searches import SHEET_ROWS, Search, blank_sheet, search_close_ups, search_view
+from cap3d_core.engines.zeroshot.searches import Search, blank_sheet, search_close_ups, search_view
+from cap3d_core.engines.zeroshot.shapes import shapes_of
 from cap3d_core.engines.zeroshot.sweep import Sweep
 from cap3d_core.engines.zeroshot.things import Clumps, around
 from cap3d_core.engines.zeroshot.vocabulary import things_for
-from cap3d_core.geometry.box import Box
+from cap3d_core.geometry.box import Box, rows_of
 from cap3d_core.sensors.frame import Frame, View
 from cap3d_core.sensors.jumps import MAX_STEP_NS
 from cap3d_core.settings import Settings
@@ -70,8 +72,7 @@ class ZeroShot:
         trusted_out_of_sight(follow(sweep, tracks, self._completer, 1.0), frame.views)
         self.detect(frame, tracks)
         self.describe(frame, tracks)
-        for rows in range(SHEET_ROWS):
-            self._detector.search(blank_sheet(rows + 1), 1.0)
+        self._detector.search(blank_sheet(2), 1.0)
         for count in (1, 2, 3, 4):
             self._encoder.embed([picture] * count)
         self._newest = None
@@ -106,32 +107,41 @@ class ZeroShot:
             if each.view in chosen and each.view.image is not None
         ]
         if sweep.indoors:
-            found = self._things(sweep, views, tracks, [])
-            return found + misses(tracks, found, views)
+            return self._things(sweep, views, tracks, [])
 
-        doubtful = self._doubts.close_ups(tracks, self._overlays, views, self._attention.close_ups)
+        # A camera that has lately sent a corrupt image would take the turns of the others.
+        working = self._overlays = [each for each in self._overlays if each.view.name not in self._attention.corrupt]
+        road_users = [each for each in tracks if shapes_of(each.label)]
+        doubtful = self._doubts.close_ups(road_users, working, views, self._attention.close_ups)
         searches = views + search_close_ups(self._detector, doubtful)
-        found = lift_road_users(sweep, searches, tracks, self._completer) if searches else []
-        found += self._things(sweep, views, tracks, found)
-        roadside = self._doubts.name_roadside(tracks, self._overlays, self._attention.crops)
-        return found + roadside + misses(tracks, found, searches)
+        found = lift_road_users(sweep, searches, road_users, self._completer)
+        return [
+            *found,
+            *misses(road_users, found, searches),
+            *self._doubts.name_roadside(road_users, working, self._attention.crops),
+            *self._things(sweep, views, [each for each in tracks if not shapes_of(each.label)], found),
+        ]
 
     def _things(
         self, sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], road_users: Sequence[Detection]
     ) -> list[Detection]:
-        """Whatever is no road user."""
-        things, detections = things_for(sweep.indoors, self._settings.vocabulary), []
+        """Detections and misses of whatever is no road user."""
+        things, named = things_for(sweep.indoors, self._settings.vocabulary), []
         free = furniture_points(sweep) if sweep.indoors and searches else sweep.raised.copy()
         for each in road_users:
             free[sweep.inside(each.box, 0.1)] = False
         open_ended = sweep.indoors or bool(self._settings.vocabulary)
+        rows, waiting = rows_of(each.box for each in tracks), np.zeros(len(tracks), bool)
         for search in searches:
             spots = [spot for spot in search.spots if sweep.indoors or (spot.label in things and spot.score > 0.8)]
             if spots or open_ended:
                 clumps = Clumps(search.overlay, free, search.overlay.whole if open_ended else around(spots))
                 spots += clumps.spots() if open_ended else []
-                detections += self._namer.name(clumps, spots, things, max(self._attention.crops, _LEAST_NAMED))
-        return on_tracks(detections, tracks, things)
+                now, later = self._namer.name(clumps, spots, things, max(self._attention.crops, _LEAST_NAMED))
+                named += now
+                waiting |= fits_of(search, later, rows).max(axis=0, initial=0) > 0.3
+        found = on_tracks(named, tracks, things)
+        return found + misses(list(compress(tracks, ~waiting)), found, searches)
 
     def describe(self, frame: Frame, tracks: Sequence[TrackState]) -> list[Description]:
         return self._appearance.describe(frame, tracks, self._overlays, self._attention.crops)

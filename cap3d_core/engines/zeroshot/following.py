@@ -100,6 +100,8 @@ def follow(sweep: Sweep, tracks: Sequence[TrackState], completer: Completer, ela
     }
     candidates = dict(zip(seeds, completer.complete(sweep, list(seeds.values())), strict=True))
     detections = [_measured(sweep, track, candidates.get(track.id)) for track in due]
+    # These say nothing new, but keep a newcomer from being taken for a track that was passed over.
+    detections += [Detection(each.label, 1.0, each.box, math.inf, 0.0, each.id) for each in tracks if not _is_due(each)]
     if sweep.indoors:
         return detections
     known = [each.box for each in detections if each.track_id in candidates and math.isfinite(each.sigma_m)]

@@ -116,11 +116,9 @@ def _on_track(found: Detection, known: Sequence[Detection]) -> Detection:
 def lift_road_users(
     sweep: Sweep, searches: Sequence[Search], tracks: Sequence[TrackState], completer: Completer
 ) -> list[Detection]:
-    """Detections for the spots that are road users."""
+    """Detections for the spots that are road users, given the road users' tracks."""
     known = [
-        by_shape(each.label, each.shape_odds, each.box, math.inf, each.id)
-        for each in tracks
-        if shapes_of(each.label) and each.unseen_s < 0.5
+        by_shape(each.label, each.shape_odds, each.box, math.inf, each.id) for each in tracks if each.unseen_s < 0.5
     ]
     spots = {search: own for search in searches if (own := [spot for spot in search.spots if shapes_of(spot.label)])}
     likely = [each for each in known if (each.shape_odds or 0) > -1.5]

@@ -27,22 +27,23 @@ class Namer:
         self._encoder, self._phrases = encoder, phrases
         self._turn = 0
 
-    def name(self, clumps: Clumps, spots: Sequence[Spot], things: Mapping[str, Thing], most: int) -> list[Detection]:
-        """Boxes and names for the spots that are things."""
+    def name(
+        self, clumps: Clumps, spots: Sequence[Spot], things: Mapping[str, Thing], most: int
+    ) -> tuple[list[Detection], list[Spot]]:
+        """Boxes and names for the spots that are things. They take turns, so it also returns those that must wait."""
         rects, image = np.array([spot.rect for spot in spots]).reshape(-1, 4), clumps.overlay.view.image
+        assert image is not None
         distinct = [spots[index] for index in keep_distinct(rect_iou(rects, rects) > 0.7)]
         lifted = [(spot, *found) for spot in distinct if (found := clumps.behind(spot))]
-        if image is None:
-            return []
-        if len(lifted) > most:  # They take turns.
-            lifted = [lifted[(self._turn + index) % len(lifted)] for index in range(most)]
-            self._turn += most
-        embeddings = self._encoder.embed([crop_in_good_light(image, spot.rect, 0.1) for spot, _, _ in lifted])
+        if len(lifted) > most:
+            first, self._turn = self._turn % len(lifted), self._turn + most
+            lifted = lifted[first:] + lifted[:first]
+        embeddings = self._encoder.embed([crop_in_good_light(image, spot.rect, 0.1) for spot, _, _ in lifted[:most]])
         named = [
             self._choose(clumps.overlay.sweep, *each, embedding, things)
-            for each, embedding in zip(lifted, embeddings, strict=True)
+            for each, embedding in zip(lifted[:most], embeddings, strict=True)
         ]
-        return [each for each in named if each.score > _LEAST_SCORE]
+        return [each for each in named if each.score > _LEAST_SCORE], [spot for spot, _, _ in lifted[most:]]
 
     def _choose(
         self, sweep: Sweep, spot: Spot, points: Array, fit: float, embedding: Array, things: Mapping[str, Thing]

@@ -60,7 +60,7 @@ class Light:
         around = cv2.resize(crop(image, rect, 0.5), (32, 32), interpolation=cv2.INTER_NEAREST_EXACT).reshape(-1, 3)
         darkest = np.sort(around, axis=0)[len(around) // 50].astype(np.float32)
         # Haze lifts the blacks and dulls the hues, and in shade white would pass for grey.
-        self._haze = 0.7 * darkest
+        self._haze = 0.85 * darkest
         stretch = 255 / (255 - self._haze)
         self._gain = stretch * np.clip(100 / (np.median((around - self._haze) * stretch) + 1), 1, 4) ** 0.8
         # Cameras differ severalfold in how vivid their pictures are, so half of the difference is taken out.
@@ -99,6 +99,6 @@ def colour_evidence(glimpse: Glimpse, image: Array, light: Light, part: str) -> 
         return np.ones(len(COLOURS))
     u, v = pixels[seen].astype(int).T
     shares = colour_shares(light.corrected(image[None, v, u]))
-    # Exposure is unknown, so pixels tell hue much better than they tell white from grey from black.
-    shares[_NEUTRAL] = 0.3 * shares[_NEUTRAL] + 0.25 * shares[_NEUTRAL].sum()
+    # Exposure is unknown, so pixels tell hue better than they tell white from grey from black.
+    shares[_NEUTRAL] = 0.5 * shares[_NEUTRAL] + 0.18 * shares[_NEUTRAL].sum()
     return (shares + 0.02 + 0.15 / len(u)) ** 1.3

@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 
 from cap3d_core.arrays import Array
-from cap3d_core.engines.zeroshot.detector import Detector, Spot, areas, shared_pixels, zoom_for
+from cap3d_core.engines.zeroshot.detector import GREY, Detector, Spot, areas, shared_pixels, zoom_for
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay
 
 #: On a street, only this band of slopes about the level is searched: sky and the near road hold nothing new.
 _UP, _DOWN = 0.17, 0.3
 #: A close-up's width and height on the sheet, and the most of each that its object fills.
 _TILE, _FILLED = np.array([96, 128]), np.array([76, 80])
-SHEET_COLUMNS, SHEET_ROWS = 5, 3
-_GUTTER, _GREY = 4, 115
+SHEET_COLUMNS, _SHEET_ROWS = 5, 3
+_GUTTER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +61,23 @@ def _close_up(image: Array, rect: Array) -> tuple[Array, Array, float]:
     """A tile of RGB bytes around a rectangle, the region of the image that it shows, and its zoom."""
     zoom = float(min(*_FILLED / np.maximum(rect[2:] - rect[:2], 1), 4))
     middle, half = (rect[:2] + rect[2:]) / 2, _TILE / zoom / 2
-    left, top, right, bottom = region = np.concatenate([middle - half, middle + half]).round().astype(int)
-    inside = image[max(top, 0) : bottom, max(left, 0) : right]
-    bars = np.array([(-top, bottom - image.shape[0]), (-left, right - image.shape[1]), (0, 0)]).clip(0)
-    picture = np.pad(inside, bars, constant_values=_GREY) if bars.any() else inside
-    tile = cv2.resize(picture, _TILE.tolist(), interpolation=cv2.INTER_AREA if zoom < 0.6 else cv2.INTER_CUBIC)
+    region = np.concatenate([middle - half, middle + half])
+    left, top, right, bottom = inner = region.clip(0, image.shape[1::-1] * 2).round().astype(int)
+    x, y, end_x, end_y = ((inner - region[[0, 1, 0, 1]]) * zoom).round().clip(0, np.tile(_TILE, 2)).astype(int)
+    how = cv2.INTER_AREA if zoom < 0.6 else cv2.INTER_CUBIC
+    picture = cv2.resize(image[top:bottom, left:right], (end_x - x, end_y - y), interpolation=how)
     # What the camera left in deep shade gets an exposure of its own.
-    gain = np.clip(220 / (np.quantile(inside[:: len(inside) // 32 + 1, ::3], 0.97) + 1), 1, 4) ** 0.8
-    return cv2.convertScaleAbs(tile, alpha=gain), region, zoom
+    gain = np.clip(220 / (np.quantile(picture[::3, ::3], 0.97) + 1), 1, 4) ** 0.8
+    tile = np.full((_TILE[1], _TILE[0], 3), GREY, np.uint8)
+    tile[y:end_y, x:end_x] = cv2.convertScaleAbs(picture, alpha=gain)
+    return tile, region, zoom
 
 
 def search_close_ups(detector: Detector, shown: Sequence[tuple[Glimpse, Array]]) -> list[Search]:
     """Objects from any of the cameras, each at the size that suits the detector, for a small part of a view's cost."""
     searches = []
-    for start in range(0, len(shown), SHEET_COLUMNS * SHEET_ROWS):
-        batch = shown[start : start + SHEET_COLUMNS * SHEET_ROWS]
+    for start in range(0, len(shown), SHEET_COLUMNS * _SHEET_ROWS):
+        batch = shown[start : start + SHEET_COLUMNS * _SHEET_ROWS]
         tiles = [_close_up(image, each.rect) for each, image in batch]
         corners = np.array([(n % SHEET_COLUMNS, n // SHEET_COLUMNS) for n in range(len(batch))]) * _TILE
         sheet = blank_sheet((len(batch) - 1) // SHEET_COLUMNS + 1)
@@ -91,4 +93,4 @@ def search_close_ups(detector: Detector, shown: Sequence[tuple[Glimpse, Array]])
 
 
 def blank_sheet(rows: int) -> Array:
-    return np.full((rows * _TILE[1], SHEET_COLUMNS * _TILE[0], 3), _GREY, np.uint8)
+    return np.full((rows * _TILE[1], SHEET_COLUMNS * _TILE[0], 3), GREY, np.uint8)

@@ -34,7 +34,7 @@ def _seeds(search: Search, spot: Spot) -> list[Seed]:
         # A spot is shorter than its object where the lower part is hidden, and taller where the roof is in view.
         possible = (share > (0.1 if cut_off else 0.35)) & (share < 2.0) & (heights < 1.6 * shape.size[2])
         if possible.any():
-            xy = cell_means(sweep.points[dots.indices[possible], :2], 7 * shape.cell_m)[0]
+            xy = cell_means(sweep.points[dots.indices[possible], :2], 7 * shape.cell_m)
             seeds += [Seed(x, y, shape) for x, y in xy[:_SEEDS_PER_SPOT].tolist()]
     return seeds
 

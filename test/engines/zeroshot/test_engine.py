@@ -91,6 +91,21 @@ def test_tracks_outlast_corrupt_images(zeroshot, street):
     assert len({each.id for each in before.objects} & {each.id for each in after.objects}) >= 0.9 * len(before.objects)
 
 
+def test_colours_come_after_corrupt_images_though_nothing_moves(zeroshot, street):
+    frames = [replace(street[0], stamp_ns=step * 4 * 10**8) for step in range(6)]
+    scenes = run(zeroshot, [with_images(frames[0], lambda _: None), *frames[1:]])
+    assert scenes[0].objects and not has_colour(scenes[0])
+    nearest = sorted((each for each in scenes[-1].objects if each.label == "car"), key=lambda each: each.box.range_m)
+    assert all(re.search("|".join(COLOURS), each.caption.partition(".")[0]) for each in nearest[:3])
+
+
+def test_furniture_stays_while_it_waits_its_turn_to_be_named(zeroshot, data):
+    frame = next(iter(BagFrames(data / "sunrgbd_rooms", Settings())))
+    first, *_, last = run(zeroshot, [replace(frame, stamp_ns=step * 4 * 10**8) for step in range(10)])
+    sure = {each.id for each in first.objects if each.score > 0.55}
+    assert len(sure) >= 3 and sure <= {each.id for each in last.objects}
+
+
 def test_an_empty_cloud_gives_an_empty_result_and_tracks_go_on(zeroshot, street):
     frame = street[0]
     empty = replace(frame, stamp_ns=frame.stamp_ns + 10**8, points=frame.points[:0], intensity=None)
