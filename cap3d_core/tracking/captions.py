@@ -12,10 +12,10 @@ from cap3d_core.language.relations import nearest_neighbours, relate
 from cap3d_core.language.sentences import sentence
 from cap3d_core.scene import CaptionedObject
 
-#: The share of the votes that a word needs. It keeps its place on `_LOYALTY` times less, and needs as much of
-#: a lead to break a silence.
+#: The share of the votes that a word needs. It keeps its place on `_LOYALTY` times less.
+#: To break a silence, it also needs that many times the votes of the next.
 _SURE = {"kind": 0.6, "colour": 0.32, "lower_colour": 0.45, "place": 0.4}
-_LOYALTY = 1.2
+_LOYALTY = 1.3
 #: A neighbour stays in a caption at least this long.
 _RELATION_S = 1.0
 

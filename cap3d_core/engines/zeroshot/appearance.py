@@ -19,7 +19,7 @@ from cap3d_core.language.facts import COLOURS
 from cap3d_core.scene import CYCLES, ROAD_CLASSES, VEHICLES
 from cap3d_core.sensors.frame import Frame
 
-_LEAST_QUALITY, _QUALITY_FOR_DETAIL = 12.0, 45.0
+_LEAST_QUALITY, _QUALITY_FOR_DETAIL = 18.0, 45.0
 #: A track is looked at again when a view is this much better than its best so far, or it has moved this far.
 _BETTER, _MOVED_M = 1.5, 15.0
 #: A colour with less than this share of the votes gets more looks: so many at most, and so far apart.
@@ -77,7 +77,7 @@ def _paint(glimpses: Sequence[Glimpse]) -> list[Description]:
         if not is_mono(image):
             light = Light(image, each.rect)
             votes = _colour_votes(each.track.label, colour_evidence(each, image, light, "colour"), light)
-            weight = light.trust * (1 + min(each.quality, _LEAST_QUALITY) / 2)
+            weight = light.trust * (1 + min(each.quality, _LEAST_QUALITY) / 3)
             descriptions.append(Description(each.track.id, {"colour": votes}, weight))
     return descriptions
 

@@ -33,7 +33,7 @@ class Attention:
     def __init__(self, searches_per_s: float, realtime: bool) -> None:
         self._searches_per_s, self._realtime = searches_per_s, realtime
         # Live, results are wanted as they come, and not after all the cameras.
-        self._most_views, most_crops, most_rows = (1, 4, 2) if realtime else (sys.maxsize, 32, 6)
+        self._most_views, most_crops, most_rows = (1, 4, 2) if realtime else (sys.maxsize, 24, 4)
         self._crops = _Allowance(3.0, 4, most_crops)
         self._close_ups = _Allowance(7.0, 2 * SHEET_COLUMNS, most_rows * SHEET_COLUMNS)
         self._searched_ns: dict[str, int] = {}

@@ -14,7 +14,7 @@ from cap3d_core.scene import CYCLES, VEHICLES
 from cap3d_core.settings import Settings
 
 #: The detector's time is in proportion to its input, which is kept to about this many pixels.
-PIXELS = 300_000
+PIXELS = 250_000
 _STRIDE = 32
 GREY = 115
 _LEAST_SCORE = 0.1

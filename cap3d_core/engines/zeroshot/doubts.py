@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
@@ -10,7 +11,7 @@ from scipy.special import expit
 from cap3d_core.arrays import Array
 from cap3d_core.engines.interface import Detection, TrackState
 from cap3d_core.engines.zeroshot import evidence
-from cap3d_core.engines.zeroshot.clip import ImageEncoder
+from cap3d_core.engines.zeroshot.clip import ImageEncoder, crop
 from cap3d_core.engines.zeroshot.detector import areas, shared_pixels
 from cap3d_core.engines.zeroshot.lifting import alike, fits_of, same_places
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay, best_glimpses, with_images
@@ -25,7 +26,7 @@ from cap3d_core.scene import VEHICLES
 #: A second look seldom changes anything for a track with lower shape odds, or a higher score.
 _LEAST_ODDS, _SURE_SCORE = -3.4, 0.75
 _LEAST_QUALITY = 8.0
-_ROW_M, _MOST_ROADSIDE = 4.0, 12
+_ROW_M, _MOST_ROADSIDE = 4.5, 9
 #: A track gets another look when a view is this much better, or, if it is a near thing, after this long.
 _BETTER, _AGAIN_NS = 1.5, 1_500_000_000
 
@@ -38,6 +39,14 @@ def _sure_spots(search: Search, tracks: Sequence[TrackState], rows: Array) -> Ar
     """(N,) whether the search has a spot that plainly is each track."""
     spots = [spot for spot in search.spots if spot.score > 0.8]
     return (fits_of(search, spots, rows) * alike(spots, tracks)).max(axis=0, initial=0) > 0.6
+
+
+def _promise(glimpse: Glimpse, image: Array) -> float:
+    """Which roadside tracks to ask about first. Most are hedges, and most real ones have some warning paint."""
+    pixels = cv2.resize(crop(image, glimpse.rect, -0.1), (8, 8), interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
+    red, green, blue = pixels.reshape(-1, 3).T
+    warm, leafy = (red > 1.25 * blue + 10) & (red > green), (green > red) & (green > blue + 5)
+    return glimpse.track.score * math.sqrt(glimpse.quality) * (0.2 + warm.mean()) * (1.1 - leafy.mean())
 
 
 def misses(tracks: Sequence[TrackState], found: Sequence[Detection], searches: Sequence[Search]) -> list[Detection]:
@@ -106,17 +115,13 @@ class Doubts:
     def name_roadside(self, tracks: Sequence[TrackState], overlays: Sequence[Overlay], most: int) -> list[Detection]:
         """A crop of a barrier shows its neighbours in the row too, so one serves for them all."""
         roadside = [each for each in tracks if most and each.label in ROADSIDE]
-        glimpses = sorted(self._due(roadside, overlays), key=lambda each: -each.track.score * each.quality)
+        shown = sorted(with_images(self._due(roadside, overlays)), key=lambda each: -_promise(*each))
+        glimpses = [each for each, _ in shown]
         rows = rows_of(each.track.box for each in glimpses)
         barriers = np.array([each.track.label == "barrier" for each in glimpses], bool)
         in_row = np.outer(barriers, barriers) & (cdist(rows[:, :2], rows[:, :2]) < _ROW_M)
-        asked = [
-            index
-            for index in keep_distinct(in_row)[: min(most, _MOST_ROADSIDE)]
-            if glimpses[index].overlay.view.image is not None
-        ]
-        shown = with_images([glimpses[index] for index in asked])
-        embeddings = self._encoder.embed([crop_in_good_light(image, each.rect, 0.6) for each, image in shown])
+        asked = keep_distinct(in_row)[: min(most, _MOST_ROADSIDE)]
+        embeddings = self._encoder.embed([crop_in_good_light(shown[n][1], glimpses[n].rect, 0.6) for n in asked])
         verdicts = []
         for index, embedding in zip(asked, embeddings, strict=True):
             odds = evidence.of_naming(self._phrases.ask("roadside", embedding)[glimpses[index].track.label])

@@ -11,7 +11,7 @@ from cap3d_core.engines.zeroshot.detector import GREY, Detector, Spot, areas, sh
 from cap3d_core.engines.zeroshot.overlay import Glimpse, Overlay
 
 #: On a street, only this band of slopes about the level is searched: sky and the near road hold nothing new.
-_UP, _DOWN = 0.17, 0.3
+_UP, _DOWN = 0.14, 0.25
 #: A close-up's width and height on the sheet, and the most of each that its object fills.
 _TILE, _FILLED = np.array([96, 128]), np.array([76, 80])
 SHEET_COLUMNS, _SHEET_ROWS = 5, 3

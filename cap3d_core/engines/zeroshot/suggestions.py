@@ -51,7 +51,7 @@ def _plain_person(search: Search, spot: Spot) -> Candidate | None:
         return None
     x, y, _ = sweep.points[own].mean(axis=0)
     floor_m = sweep.ground.at(np.array([[x, y]]))[0]
-    return Candidate(PERSON, Box.from_row([x, y, floor_m + height_m / 2, *PERSON.size[:2], height_m, 0]), -2.0, 0.3)
+    return Candidate(PERSON, Box.from_row([x, y, floor_m + height_m / 2, *PERSON.size[:2], height_m, 0]), -1.2, 0.3)
 
 
 def suggested_boxes(sweep: Sweep, open_spots: Sequence[tuple[Search, Spot]], completer: Completer) -> list[Detection]:
