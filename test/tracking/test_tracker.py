@@ -11,7 +11,7 @@ from cap3d_core.geometry.box import Box
 from cap3d_core.geometry.pose import Pose, wrap_angle
 from cap3d_core.language.facts import Motion
 from cap3d_core.sensors.frame import Frame
-from cap3d_core.tracking.captions import Captions
+from cap3d_core.tracking.captions import Ballot, Captions
 from cap3d_core.tracking.tracker import Tracker, moved
 
 CAR = (4.5, 1.9, 1.6)
@@ -107,7 +107,7 @@ def test_captions_do_not_flicker_on_the_edge_of_every_choice():
         frame, (dx, dy) = frame_at(step / 5), random.normal(0, 0.08, 2)
         x, y = 10.5 * math.cos(math.pi / 8), 10.5 * math.sin(math.pi / 8)
         tracker.update(frame, [car(x + dx, y + dy), car(x, y + 3), car(x, y - 3)])
-        lean = 0.05 * (-1) ** step
+        lean = 0.05 * (-1) ** step if step else 0.2
         captions.add(
             [
                 Description(0, {"colour": {"white": 0.5 + lean, "grey": 0.5 - lean}}),
@@ -117,6 +117,14 @@ def test_captions_do_not_flicker_on_the_edge_of_every_choice():
         objects = captions.write(frame.stamp_ns, tracker.states(frame), "ego car")
         said |= {objects[0].caption} if step > 5 else set()
     assert len(said) == 1 and said.pop().startswith("A white car is not moving. It is about 1")
+
+
+def test_a_near_tie_is_left_unsaid_until_one_colour_leads():
+    ballot = Ballot("colour")
+    ballot.add({"grey": 0.52, "black": 0.48}, 1.0)
+    assert ballot.word == ""
+    ballot.add({"grey": 0.2, "black": 0.8}, 1.0)
+    assert ballot.word == "black"
 
 
 def test_an_unsure_colour_is_left_out_and_a_networks_sentence_is_kept():

@@ -27,7 +27,7 @@ from cap3d_core.scene import VEHICLES
 _LEAST_ODDS, _SURE_SCORE = -3.4, 0.75
 _LEAST_QUALITY = 8.0
 _ROW_M, _MOST_ROADSIDE = 4.5, 9
-#: A track gets another look when a view is this much better, or, if it is a near thing, after this long.
+#: A track gets another look when a view is this much better, or after this long if it is not plainly false.
 _BETTER, _AGAIN_NS = 1.5, 1_500_000_000
 
 
