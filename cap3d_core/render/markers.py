@@ -138,7 +138,8 @@ class MarkerPainter:
         }
 
     def _text(self, item: CaptionedObject, text_m: float, in_full: bool) -> dict[str, Any]:
-        lines = textwrap.wrap(_ascii(item.caption), _LINE_CHARACTERS) if in_full else [_name(item)]
+        wrapper = textwrap.TextWrapper(_LINE_CHARACTERS, break_on_hyphens=False)
+        lines = wrapper.wrap(_ascii(item.caption)) if in_full else [_name(item)]
         # Text is centred on its pose, and heights look shorter from above.
         lift_m = text_m * (0.65 * len(lines) + (_STEM if in_full else 0.7))
         x, y, z = item.box.center
