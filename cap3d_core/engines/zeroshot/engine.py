@@ -45,14 +45,14 @@ class ZeroShot:
         self._newest: Sweep | None = None
         self._warn = cache(log.warning)  # Each text once.
         threads = -1 if realtime else 0  # Live, one core is left to the clouds.
-        # The largest first: compiling one takes several times its size, on top of those that are loaded.
-        with ThreadPoolExecutor(1) as aside:  # A network's first run lays out its weights, while the next one loads.
-            self._encoder = ImageEncoder(settings, threads)
-            aside.submit(lambda: self._encoder.blank)
-            self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
-            self._detector = Detector(settings, threads)
+        # The largest first: preparing one takes several times its size, on top of those that are loaded.
+        self._phrases = Phrasebook(settings.clip, questions(settings.vocabulary))
+        self._encoder = ImageEncoder(settings, threads)
+        self._detector = Detector(settings, threads)
+        self._completer = Completer(settings, 1 if realtime else 0)
+        with ThreadPoolExecutor(1) as aside:  # A network's first run lays out its weights, which takes one core.
             aside.submit(self._detector.search, blank_sheet(1), 1.0)
-            self._completer = Completer(settings, 1 if realtime else 0)
+            _ = self._encoder.blank
         self.reset()
 
     def reset(self) -> None:
